@@ -13,7 +13,8 @@ from uuid import uuid4
 from langchain_core.language_models import BaseLanguageModel
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langchain_core.runnables.config import run_in_executor
-from langchain_core.tools import BaseTool, ToolException
+from langchain_core.tools import BaseTool, StructuredTool, Tool, ToolException
+from langchain_core.utils.function_calling import convert_to_json_schema
 
 from surefoot.errors import SearchError, UsageError
 from surefoot.state.records import Passage
@@ -46,15 +47,16 @@ class Search(Runnable[str, list[Passage]]):
     def __init__(self, backend: Runnable[str, Any]) -> None:
         self.backend = backend
         self.name: str = backend.get_name()
+        self.async_only = _is_async_only(backend.tool if isinstance(backend, _Tool) else backend)
 
     def invoke(
         self, input: str, config: RunnableConfig | None = None, **kwargs: Any
     ) -> list[Passage]:
-        if isinstance(self.backend, RunnableLambda) and not hasattr(self.backend, "func"):
+        if self.async_only:
             return _wait_for(self.ainvoke(input, config, **kwargs))  # type: ignore[no-any-return]
         try:
             found = self.backend.invoke(input, config, **kwargs)
-        except NotImplementedError:  # How async-only tools and retrievers refuse a sync call.
+        except NotImplementedError:  # How an async-only subclass refuses a sync call.
             found = _wait_for(self.backend.ainvoke(input, config, **kwargs))
         return to_passages(found, self.name)
 
@@ -123,6 +125,11 @@ class _Function(Runnable[str, Any]):
         return await found if inspect.isawaitable(found) else found
 
 
+def _is_async_only(backend: object) -> bool:
+    wraps_function = isinstance(backend, RunnableLambda | StructuredTool | Tool)
+    return wraps_function and getattr(backend, "func", None) is None
+
+
 def _drained(found: Any) -> Any:
     """A generator does its work as it is read, and that work belongs inside the traced call."""
     return list(found) if isinstance(found, Iterator) else found
@@ -131,11 +138,11 @@ def _drained(found: Any) -> Any:
 def _query_argument(tool: BaseTool) -> str:
     arguments = tool.args
     schema = tool.tool_call_schema
-    required = (schema if isinstance(schema, dict) else schema.model_json_schema()).get("required")
-    candidates = required or [name for name in QUERY_ARGUMENTS if name in arguments][:1]
-    match candidates or list(arguments):
-        case [name] if arguments.get(name, {}).get("type", "string") == "string":
-            return str(name) if name in arguments else next(iter(arguments))
+    described = schema if isinstance(schema, dict) else convert_to_json_schema(schema)
+    query_like = [name for name in QUERY_ARGUMENTS if name in arguments]
+    match described.get("required") or query_like[:1] or list(arguments):
+        case [str(name)] if arguments.get(name, {}).get("type", "string") == "string":
+            return name
     raise UsageError(
         f"search tool {tool.name} must need only one string, the query, but takes "
         f"({', '.join(arguments)}). Wrap it in a function that fills in the rest."

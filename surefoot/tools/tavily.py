@@ -23,7 +23,7 @@ Endpoint = Literal["search", "extract"]
 
 
 class Tavily(StrictRetriever):
-    """Searches the web. `api_key` and `base_url` default to $TAVILY_API_KEY and $TAVILY_BASE_URL."""
+    """Searches the web. The key and address default to $TAVILY_API_KEY and $TAVILY_BASE_URL."""
 
     api_key: SecretStr = Field(
         default_factory=lambda: SecretStr(os.getenv("TAVILY_API_KEY", "")), exclude=True

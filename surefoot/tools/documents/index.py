@@ -12,8 +12,8 @@ from surefoot.state.records import Passage
 from surefoot.tools.documents import terms
 from surefoot.tools.results import encodable
 
-TITLE_BOOST = 1.0
-NAME_BOOST = 1.0
+NAME_BOOST = 1.5
+LOOKUP_BOOST = 5.0  # For a query made of titles and nothing else.
 MAX_NAME_WORDS = 12
 MAX_QUERY_CHARS = 2_000
 QUALIFIER = re.compile(r"\([^()]*\)$")  # As in "Mercury (planet)".
@@ -23,7 +23,6 @@ def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_text_field("file", tokenizer_name="raw", index_option="basic")
     builder.add_text_field("name", tokenizer_name="raw", index_option="freq")
-    builder.add_text_field("title", tokenizer_name="stems", index_option="freq")
     builder.add_text_field("text", tokenizer_name="stems", index_option="freq")
     builder.add_unsigned_field("order", fast=True)
     builder.add_bytes_field("passage", stored=True)
@@ -51,7 +50,6 @@ def add(writer: tantivy.IndexWriter, file: str, position: int, passage: Passage)
     document = tantivy.Document()
     document.add_text("file", file)
     document.add_text("name", " ".join(terms.words(QUALIFIER.sub("", passage["title"]))))
-    document.add_text("title", terms.fold(passage["title"]))
     document.add_text("text", terms.fold(f"{passage['title']}\n{passage['text']}"))
     document.add_unsigned("order", zlib.crc32(file.encode()) << 31 | position)
     document.add_bytes("passage", json.dumps(passage).encode())
@@ -73,11 +71,11 @@ class Snapshot:
     def search(self, query: str, k: int) -> list[Passage]:
         """BM25 over text and title, with a bonus for a title that the query spells out in full."""
         words = terms.words(encodable(query[:MAX_QUERY_CHARS]))
-        stems = terms.query_stems(words)
+        names = self._names_in(words)
+        is_lookup = set(words) <= terms.STOP_WORDS.union(*map(str.split, names))
         clauses = [
-            *(_clause("text", stem, 1.0) for stem in stems),
-            *(_clause("title", stem, TITLE_BOOST) for stem in stems),
-            *(_clause("name", name, NAME_BOOST) for name in self._names_in(words)),
+            *(_clause("text", stem, 1.0) for stem in terms.query_stems(words)),
+            *(_clause("name", name, LOOKUP_BOOST if is_lookup else NAME_BOOST) for name in names),
         ]
         best = self._best(Query.boolean_query(clauses), min(k, self.size))
         return [json.loads(self._searcher.doc(address)["passage"][0]) for address in best]
@@ -93,7 +91,7 @@ class Snapshot:
                     names.append(name)
                     covered = end
                     break
-        return [n for n in dict.fromkeys(names) if n not in terms.STOP_WORDS]
+        return [name for name in dict.fromkeys(names) if name not in terms.STOP_WORDS]
 
     def _best(self, query: Query, k: int) -> list[tantivy.DocAddress]:
         """tantivy breaks ties by indexing history, so fetch all that tie and order them here."""

@@ -1,4 +1,4 @@
-"""One reader for each file type. A reader takes a path and the name to cite, and yields passages."""
+"""One reader for each file type: given a path and the name to cite, it yields passages."""
 
 import csv
 import json
