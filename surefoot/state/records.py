@@ -1,9 +1,167 @@
 """The records a run is made of. All are plain JSON, so any checkpointer restores them."""
 
-from typing import TypedDict
+from typing import Literal
+
+from typing_extensions import TypedDict  # pydantic needs this one to publish Studio's schemas
+
+Action = Literal["search", "decompose", "answer"]
+Direction = Literal["deepen", "widen", "backtrack"]
+StopReason = Literal[
+    "answered",
+    "abstained",
+    "tool_budget",
+    "token_budget",
+    "max_steps",
+    "recursion_limit",
+    "stalled",
+    "search_error",
+    "model_error",
+    "overrun",
+]
+Outcome = Literal[
+    "ok",
+    "cut",  # the reply reached its cap
+    "starved",  # it reached its cap before any visible text
+    "transient",  # a failure worth retrying
+    "failed",  # this request will not work
+    "fatal",  # no request will work
+    "lost",  # the run was resumed, and this call may have been in flight
+]
 
 
 class Passage(TypedDict):
     source: str
     title: str
     text: str
+
+
+class Citation(TypedDict):
+    source: str
+    title: str
+    quote: str
+
+
+class Spend(TypedDict):
+    tool_calls: int
+    output_tokens: int
+    input_tokens: int
+
+
+class Charge(Spend):
+    """One request, as the meter booked it."""
+
+    node: str
+    kind: Literal["model", "tool"]
+    outcome: Outcome
+    cap: int
+    reasoning_tokens: int  # as reported; part of output_tokens
+    unseen_tokens: int  # output that the visible text cannot account for
+    estimated: bool  # charged its whole cap, for want of a count
+    error: str | None
+
+
+class Hold(TypedDict):
+    """What the next node may spend, recorded before it runs."""
+
+    ticket: str
+    tool_calls: int
+    output_tokens: int
+
+
+class Features(TypedDict):
+    """What VOI knows about a state. All lie in [0, 1], except `gain` in [-1, 1]."""
+
+    value: float
+    gain: float
+    compositional: float
+    open: float
+    support: float
+    loop: float
+    pressure: float
+
+
+class Score(TypedDict):
+    """Every VOI term for one action."""
+
+    progress: float
+    structure: float
+    penalty: float
+    utility: float
+    cost_scale: float
+    score: float
+    feasible: bool
+    guards: list[str]
+
+
+class Decision(TypedDict):
+    recommended: Action
+    features: Features
+    scores: dict[Action, Score]
+
+
+class Move(TypedDict):
+    """An action as written out: queries, sub-questions or one answer."""
+
+    action: Action
+    content: list[str]
+    stated_confidence: float | None
+    explanation: str
+    token_probability: float | None
+
+
+class Signals(TypedDict):
+    """What a run shows about an answer. Each lies in [0, 1]; None where it is not known."""
+
+    stated: float | None
+    token_probability: float | None
+    agreement: float | None
+    support: float
+    chain: float
+    type_fit: float
+    computed: float
+
+
+class Reflection(TypedDict):
+    """One round of reflection on a step."""
+
+    proposal: Move  # what was doubted
+    confidence_before: float | None
+    samples: list[Move]
+    score: float | None  # consistency-weighted; None if no sample could be read
+    agreement: float | None
+    full_history: bool
+
+
+class Repair(TypedDict):
+    """The finalizer's decision."""
+
+    before: str
+    after: str
+    rule: str | None
+    declined: str | None
+
+
+class Step(Move, Decision):
+    """A node of the search tree, and an entry of the memory."""
+
+    author: Literal["model", "rule"]
+    parent: int | None  # index into the steps; None under the root
+    direction: Direction
+    confidence: float | None
+    signals: Signals | None
+    reflections: list[Reflection]
+    observation: str
+    searched: list[str]  # the queries that the backend answered
+    passages: list[int]  # indexes into the evidence, of the passages that were new
+    overlap: float  # the share of its results that had been seen before
+    value: float | None
+    spent: Spend
+
+
+class StepEvent(TypedDict):
+    """What `stream_mode="custom"` yields as each step ends. `spent` is the run's total so far."""
+
+    event: Literal["step"]
+    index: int
+    step: Step
+    spent: Spend

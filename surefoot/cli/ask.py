@@ -1,0 +1,88 @@
+"""`surefoot ask`: one question, its steps as they happen, and its result."""
+
+import argparse
+import json
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from surefoot.cli.options import add_agent_options, model_from, search_from, settings_from
+from surefoot.cli.terminal import plain, printable
+from surefoot.errors import UsageError
+
+FAILURES = ("model_error", "search_error", "overrun")
+
+
+def register(commands: Any) -> None:
+    parser = commands.add_parser("ask", help="answer one question")
+    parser.add_argument("question")
+    add_agent_options(parser)
+    parser.add_argument("--preset", default="surefoot", help="surefoot (default), voi or auq")
+    parser.add_argument("--json", action="store_true", help="print the result alone, as JSON")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if not arguments.question.strip():
+        raise UsageError("The question is empty.")
+    settings = settings_from(arguments)
+    from surefoot.graphs.agent import build_agent
+    from surefoot.state.schema import Result
+
+    agent = build_agent(
+        model_from(arguments), search_from(arguments), preset=arguments.preset, **settings
+    )
+    state: dict[str, Any] = {}
+    for mode, chunk in agent.stream(
+        {"question": arguments.question}, stream_mode=["custom", "values"]
+    ):
+        if mode == "values":
+            state = chunk
+        elif not arguments.json:
+            print(step_line(chunk), file=sys.stderr, flush=True)
+    if arguments.json:
+        messages = [{"role": "assistant", "content": state["messages"][-1].text}]
+        print(
+            json.dumps({key: state[key] for key in Result.__annotations__} | {"messages": messages})
+        )
+    else:
+        print("\n".join(_report(state)))
+    return int(state["stop_reason"] in FAILURES)
+
+
+def step_line(event: Mapping[str, Any]) -> str:
+    step = event["step"]
+    content = plain(" | ".join(step["content"]))
+    notes = [] if step["action"] == "answer" else [step["observation"].rstrip(".")]
+    if step["confidence"] is not None:
+        notes.append(f"confidence {step['confidence']:.2f}")
+    if step["reflections"]:
+        notes.append("after reflection")
+    if len(content) > 100:
+        content = content[:99] + "…"
+    return f"{event['index'] + 1}. {step['action']}: {content}" + (
+        f"  ({', '.join(notes)})" if notes else ""
+    )
+
+
+def spend_line(spent: Mapping[str, int], limits: Mapping[str, int | None]) -> str:
+    def of(name: str) -> str:
+        limit = "unlimited" if limits[name] is None else f"{limits[name]:,}"
+        return f"{spent[name]:,} of {limit} {name.replace('_', ' ')}"
+
+    return f"{of('tool_calls')}, {of('output_tokens')}, {spent['input_tokens']:,} input tokens"
+
+
+def _report(result: Mapping[str, Any]) -> Iterator[str]:
+    yield f"\nAnswer:     {printable(result['answer'] or '(none)')}"
+    if result["answer"] is None and result["best_guess"]:
+        yield f"Best guess: {printable(result['best_guess'])}"
+    calibration = "calibrated" if result["calibrated"] else "not calibrated"
+    yield f"Confidence: {result['confidence']:.2f} ({calibration})"
+    for concern in result["concerns"] or ["none"]:
+        yield f"Doubt:      {plain(concern)}"
+    for citation in result["citations"]:
+        source = citation["source"] or citation["title"]
+        yield f'Source:     {plain(source)}: "{plain(citation["quote"])}"'
+    yield f"Spent:      {spend_line(result['spent'], result['limits'])}"
+    yield f"Stopped:    {result['stop_reason']}"

@@ -1,0 +1,80 @@
+"""One implementation for `invoke` and `ainvoke`.
+
+Logic is written once, as coroutines that wait only through `call`, `gather` and `pause`. Under
+`run_blocking` those three block in place of suspending, so the coroutine finishes without an event
+loop. That is why `invoke` also works inside a running loop, such as Jupyter's.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine, Sequence
+from contextvars import ContextVar
+from typing import Any, TypeVar, cast
+
+from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.runnables.config import ContextThreadPoolExecutor
+
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+_blocking = ContextVar("surefoot_blocking", default=False)
+
+
+def run_blocking(work: Coroutine[Any, Any, Out]) -> Out:
+    token = _blocking.set(True)
+    try:
+        work.send(None)
+    except StopIteration as finished:
+        return cast(Out, finished.value)
+    finally:
+        _blocking.reset(token)
+    work.close()
+    raise RuntimeError("A blocking run may await only call, gather and pause.")
+
+
+async def run_awaiting(work: Coroutine[Any, Any, Out]) -> Out:
+    # Set explicitly: a tool called from a blocking run may start an async run of its own.
+    token = _blocking.set(False)
+    try:
+        return await work
+    finally:
+        _blocking.reset(token)
+
+
+async def call(
+    runnable: Runnable[In, Out], value: In, config: RunnableConfig | None = None, **kwargs: Any
+) -> Out:
+    if _blocking.get():
+        return runnable.invoke(value, config, **kwargs)
+    return await runnable.ainvoke(value, config, **kwargs)
+
+
+async def gather(works: Sequence[Coroutine[Any, Any, Out]]) -> list[Out]:
+    """Run side by side, and return the results in order."""
+    if len(works) <= 1:
+        return [await work for work in works]
+    if _blocking.get():
+        with ContextThreadPoolExecutor(len(works)) as pool:
+            return list(pool.map(run_blocking, works))
+    return await asyncio.gather(*works)
+
+
+async def pause(seconds: float) -> None:
+    if _blocking.get():
+        time.sleep(seconds)
+    else:
+        await asyncio.sleep(seconds)
+
+
+class Dual(Runnable[In, Out]):
+    """A coroutine function as a Runnable with both `invoke` and `ainvoke`."""
+
+    def __init__(self, function: Callable[[In], Coroutine[Any, Any, Out]], name: str) -> None:
+        self.function = function
+        self.name = name
+
+    def invoke(self, input: In, config: RunnableConfig | None = None, **kwargs: Any) -> Out:
+        return run_blocking(self.function(input))
+
+    async def ainvoke(self, input: In, config: RunnableConfig | None = None, **kwargs: Any) -> Out:
+        return await run_awaiting(self.function(input))

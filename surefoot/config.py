@@ -1,0 +1,151 @@
+"""Frozen, validated settings, and the presets built from them."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from surefoot.errors import UsageError
+
+MAX_QUESTION_CHARS = 20_000
+
+Guard = Literal["weak_evidence", "simple_question", "repeated_plan", "search_first"]
+
+
+class Checked(BaseModel):
+    """Reports a bad value in one line that names the setting."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+    def __init__(self, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = ".".join(map(str, problem["loc"]))
+            if isinstance(nested := problem.get("ctx", {}).get("error"), UsageError):
+                raise nested from None
+            if problem["type"] == "extra_forbidden":
+                known = ", ".join(type(self).model_fields)
+                raise UsageError(f"Unknown setting {name!r}. Choose from: {known}.") from None
+            raise UsageError(f"{name}={problem['input']!r}: {problem['msg']}.") from None
+
+    def updated(self, changes: "Mapping[str, Any] | Checked") -> Self:
+        """A copy with only what `changes` states, so a partial budget keeps its other limit."""
+        if isinstance(changes, Checked):
+            changes = changes.model_dump(exclude_unset=True)
+        values = dict(self)
+        for name, value in changes.items():
+            nested = isinstance(values.get(name), Checked) and isinstance(value, Mapping | Checked)
+            values[name] = values[name].updated(value) if nested else value
+        return type(self)(**values)
+
+
+class Budget(Checked):
+    """Hard limits for one question. `None` means unlimited."""
+
+    tool_calls: int | None = Field(default=8, ge=0)
+    """Requests to the search backend or to tools, retries included."""
+    output_tokens: int | None = Field(default=24_000, ge=0)
+    """Tokens the model may generate, hidden reasoning included."""
+
+
+class Settings(Checked):
+    """Everything that steers a run. Any of it can be changed per call through `context=`."""
+
+    budget: Budget = Budget()
+    step_tokens: int = Field(default=4096, ge=16)
+    """The largest cap on one call that writes a query, a plan, a grade or a reflection."""
+    answer_tokens: int = Field(default=8192, ge=16)
+    """The largest cap on the call that writes the answer."""
+    max_steps: int = Field(default=50, ge=1)
+    """Actions per question, which bounds a run whose budget is unlimited."""
+    evidence_chars: int | None = Field(default=24_000, ge=100)
+    """Evidence per prompt. Past it, only the sentences that matter most are sent."""
+
+    chooser: Literal["voi", "model", "both"] = "both"
+    """Who picks each action. With "both", VOI recommends and the model may overrule it."""
+    critic: Literal["evidence", "model"] = "evidence"
+    """What grades a search: the words it found, at no cost, or a model call."""
+    progress: bool = True
+    """VOI term: the progress expected from an action."""
+    structure: bool = True
+    """VOI term: open bridges, loops and the risk of answering early."""
+    penalty: bool = True
+    """VOI term: the price of spending under budget pressure."""
+    cost_scale: bool = True
+    """VOI term: division by the action's cost."""
+    guards: tuple[Guard, ...] = get_args(Guard)
+    """The VOI guards in force."""
+    plan_first: bool = False
+    """Let VOI pay for a plan even while a search that costs no tokens is at hand."""
+    free_hop: bool = False
+    """Follow names in the evidence before asking the model for a query."""
+    compare: bool = False
+    """Settle comparisons of dates and quantities in code."""
+    finalizer: bool = True
+    """Repair the answer's form by rule."""
+
+    verbalize: bool = True
+    """Ask the model to state a confidence and an explanation with each action."""
+    confidence: Literal["weighed", "stated"] = "weighed"
+    """Weigh the stated confidence against what the run shows, or pass it on as it is."""
+    confidence_threshold: float = Field(default=0.85, ge=0, le=1)
+    """A step below this is doubtful: it buys a search or a reflection, if the budget allows."""
+    abstain_below: float = Field(default=0.0, ge=0, le=1)
+    """Below this confidence `answer` is None; the guess stays in `best_guess`."""
+    memory: bool = True
+    """Show the model its earlier confidences and explanations."""
+    memory_window: int | None = Field(default=5, ge=1)
+    """Steps the model sees. `None` shows them all."""
+    keep_evidence: bool = True
+    """Keep showing the evidence of steps that have left the window."""
+    reflection: bool = True
+    """Reflect on doubtful steps."""
+    reflection_samples: int = Field(default=3, ge=1, le=16)
+    """Parallel reflections on one step."""
+    reflection_depth: int = Field(default=1, ge=1, le=8)
+    """Revisions within one reflection, which stops early once it is confident."""
+
+
+# What suits a small model on a CPU. docs/benchmarks.md has the ablations behind it.
+LOCAL: dict[str, Any] = {"step_tokens": 96, "answer_tokens": 256}
+LOCAL_SUREFOOT: dict[str, Any] = {
+    "chooser": "voi",
+    "free_hop": True,
+    "compare": True,
+    "verbalize": False,
+    "reflection": False,
+    "evidence_chars": 900,
+}
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "surefoot": {},
+    "voi": {
+        "chooser": "voi",
+        "critic": "model",
+        "plan_first": True,
+        "verbalize": False,
+        "confidence_threshold": 0.0,
+        "memory": False,
+        "memory_window": None,
+        "reflection": False,
+    },
+    "auq": {
+        "chooser": "model",
+        "guards": (),
+        "finalizer": False,
+        "confidence": "stated",
+        "keep_evidence": False,
+        "reflection_depth": 3,
+    },
+}
+
+
+def preset_settings(preset: str, *, local: bool) -> Settings:
+    if preset not in PRESETS:
+        raise UsageError(f"Unknown preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
+    values = PRESETS[preset]
+    if local:
+        values = LOCAL | (LOCAL_SUREFOOT if preset == "surefoot" else values)
+    return Settings(**values)

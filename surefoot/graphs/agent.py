@@ -1,0 +1,98 @@
+"""The agent: its wiring, and the function that builds it."""
+
+from typing import Any, get_args, get_type_hints
+
+from langgraph.graph import END, START, StateGraph
+from langgraph.types import Checkpointer
+from pydantic import Field, create_model
+
+from surefoot.config import Budget, Settings, preset_settings
+from surefoot.graphs import routes
+from surefoot.graphs.compiled import Agent
+from surefoot.graphs.paid_steps import PaidSteps, Route, edge
+from surefoot.model.providers import DEFAULT_HOSTED_MODEL, ModelLike, load_model
+from surefoot.nodes.act import act
+from surefoot.nodes.answer import answer
+from surefoot.nodes.decompose import decompose
+from surefoot.nodes.finalize import finalize
+from surefoot.nodes.kit import Kit, Policies
+from surefoot.nodes.reflect import reflect
+from surefoot.nodes.retrieve_context import retrieve_context
+from surefoot.nodes.search import search
+from surefoot.nodes.verbalize_confidence import verbalize_confidence
+from surefoot.prompts import Prompts
+from surefoot.state.schema import Input, Result, State
+from surefoot.tools.default import load_search
+
+
+def build_graph(paid: PaidSteps) -> StateGraph[Any, Any, Any, Any]:
+    context = _context_schema(paid.kit.settings)
+    graph = StateGraph(State, context, input_schema=Input, output_schema=Result)
+
+    def branch(name: str, route: Route) -> None:
+        targets = get_args(get_type_hints(route)["return"])
+        graph.add_conditional_edges(name, edge(route), list(targets))
+
+    graph.add_edge(START, "begin")
+    graph.add_node("begin", paid.first(routes.route_begin))
+    branch("begin", routes.route_begin)
+    for node, route in (
+        (act, routes.route_proposal),
+        (verbalize_confidence, routes.route_confidence),
+        (reflect, routes.route_reflection),
+        (search, routes.route_search),
+        (answer, routes.route_answer),
+    ):
+        graph.add_node(node.__name__, paid.of(node, route))
+        branch(node.__name__, route)
+    for node, following in ((retrieve_context, "reflect"), (decompose, "act"), (finalize, END)):
+        graph.add_node(node.__name__, paid.of(node, _always(following)))
+        graph.add_edge(node.__name__, following)
+    return graph
+
+
+def build_agent(
+    model: ModelLike = DEFAULT_HOSTED_MODEL,
+    search: Any = None,
+    *,
+    budget: Budget | None = None,
+    preset: str = "surefoot",
+    base_url: str | None = None,
+    prompts: Prompts | None = None,
+    policies: Policies | None = None,
+    checkpointer: Checkpointer = None,
+    **settings: Any,
+) -> Agent:
+    """Build an agent that answers `{"question": ...}` or `{"messages": [...]}` within a budget.
+
+    Args:
+        model: A LangChain chat model, "openai:NAME", "local" or "local:REPO_OR_FILE".
+        search: `Documents(path)`, `Tavily(...)`, or any LangChain retriever, tool or function.
+            Without it, Tavily is used if TAVILY_API_KEY is set.
+        budget: The limits for each question.
+        preset: "surefoot", or "voi" or "auq" to follow one paper.
+        base_url: An OpenAI-compatible server that serves the named model.
+        settings: Any field of `Settings`, such as `confidence_threshold=0.9`.
+    """
+    capped = load_model(model, base_url)
+    defaults = preset_settings(preset, local=capped.local)
+    chosen = defaults.updated(settings if budget is None else settings | {"budget": budget})
+    kit = Kit(chosen, prompts or Prompts(), policies or Policies(), sets_temperature=capped.local)
+    graph = build_graph(PaidSteps(capped, load_search(search), kit))
+    return Agent.of(graph.compile(checkpointer, name="surefoot"))
+
+
+def _always(node: str) -> Route:
+    return lambda now: node
+
+
+def _context_schema(settings: Settings) -> type[Settings]:
+    """`Settings` with this agent's values as the defaults, which is what Studio shows."""
+    fields: dict[str, Any] = {
+        name: (
+            field.rebuild_annotation(),
+            Field(getattr(settings, name), description=field.description),
+        )
+        for name, field in Settings.model_fields.items()
+    }
+    return create_model("Settings", __base__=Settings, **fields)

@@ -1,0 +1,76 @@
+"""Run a node behind the meter, and reserve for the node that follows it."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import cast
+
+from surefoot.concurrency import Dual
+from surefoot.errors import UsageError
+from surefoot.meter import Meter, new_hold
+from surefoot.meter.meter import Search
+from surefoot.model.capped import CappedModel
+from surefoot.nodes.begin import begin
+from surefoot.nodes.kit import Kit
+from surefoot.nodes.search import pending_queries
+from surefoot.nodes.situation import Situation
+from surefoot.state.budget import total
+from surefoot.state.records import Hold
+from surefoot.state.schema import STATE_VERSION, State, Update
+
+Node = Callable[[Situation, Meter, Kit], Awaitable[Update]]
+Route = Callable[[Situation], str]
+
+
+@dataclass(frozen=True)
+class PaidSteps:
+    model: CappedModel
+    search: Search
+    kit: Kit
+
+    def first(self, route: Route) -> Dual[State, Update]:
+        async def run(state: State) -> Update:
+            return _with_hold(state, begin(state, self.kit.settings), route)
+
+        return Dual(run, "begin")
+
+    def of(self, node: Node, route: Route) -> Dual[State, Update]:
+        async def run(state: State) -> Update:
+            if state["version"] > STATE_VERSION:
+                raise UsageError("A newer surefoot wrote this checkpoint. Upgrade to resume it.")
+            meter = Meter(
+                self.model,
+                self.search,
+                hold=state["hold"],
+                ledger=state["ledger"],
+                node=node.__name__,
+            )
+            update = await node(Situation(state), meter, self.kit)
+            if len(meter.ledger) > len(state["ledger"]):
+                update |= {"ledger": meter.ledger, "spent": total(meter.ledger)}
+            return _with_hold(state, update, route)
+
+        return Dual(run, node.__name__)
+
+
+def edge(route: Route) -> Dual[State, str]:
+    async def run(state: State) -> str:
+        return route(Situation(state))
+
+    return Dual(run, route.__name__)
+
+
+def _with_hold(state: State, update: Update, route: Route) -> Update:
+    after = Situation(cast(State, {**state, **update}))
+    return update | {"hold": _hold_for(route(after), after)}
+
+
+def _hold_for(node: str, now: Situation) -> Hold:
+    balance, settings = now.balance, now.settings
+    if node == "act":
+        return new_hold(output_tokens=max(balance.step_cap, balance.answer_cap))
+    if node == "reflect":
+        most = balance.affordable_samples * settings.reflection_depth * settings.step_tokens
+        return new_hold(output_tokens=int(min(balance.spare_tokens, most)))
+    if node == "search":
+        return new_hold(tool_calls=len(pending_queries(now)))
+    return new_hold()

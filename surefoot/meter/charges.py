@@ -1,0 +1,100 @@
+"""What a reply or a failure costs."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from langchain_core.exceptions import (
+    ModelAuthenticationError,
+    ModelError,
+    ModelInvalidRequestError,
+    ModelNotFoundError,
+    ModelPermissionDeniedError,
+    ModelRateLimitError,
+)
+
+from surefoot.errors import CredentialsError, SearchError
+from surefoot.model.reply import Reply
+from surefoot.state.records import Charge, Outcome
+
+# The provider turned these away before generating anything.
+_REFUSALS = (
+    ModelAuthenticationError,
+    ModelInvalidRequestError,
+    ModelNotFoundError,
+    ModelPermissionDeniedError,
+    ModelRateLimitError,
+)
+_KEY = re.compile(r"\b(?:sk|tvly)-[\w*.-]{4,}|(?<=Bearer )\S+|(?<=key=)[^\s&'\"]+", re.IGNORECASE)
+_STOP_TOKENS = 4  # end-of-turn markers, which are counted but not shown
+
+
+def charge(node: str, kind: Literal["model", "tool"], outcome: Outcome, **fields: Any) -> Charge:
+    blank = Charge(
+        node=node,
+        kind=kind,
+        outcome=outcome,
+        cap=0,
+        tool_calls=int(kind == "tool"),
+        output_tokens=0,
+        input_tokens=0,
+        reasoning_tokens=0,
+        unseen_tokens=0,
+        estimated=False,
+        error=None,
+    )
+    return blank | fields  # type: ignore[return-value]
+
+
+def for_reply(node: str, reply: Reply, cap: int) -> Charge:
+    usage: Any = reply.message.usage_metadata or {}
+    counted = max(0, usage.get("output_tokens") or 0)
+    details = usage.get("output_token_details", {})
+    reasoning = sum(count or 0 for name, count in details.items() if name.endswith("reasoning"))
+    # A token is at least one byte, so this never mistakes visible text for reasoning.
+    shown = reply.text + "".join(map(str, reply.message.tool_calls))
+    unseen = max(reasoning, counted - len(shown.encode(errors="replace")) - _STOP_TOKENS)
+    return charge(
+        node,
+        "model",
+        ("cut" if shown else "starved") if reply.cut else "ok",
+        cap=cap,
+        output_tokens=max(counted, reasoning) or cap,
+        input_tokens=usage.get("input_tokens") or 0,
+        reasoning_tokens=reasoning,
+        unseen_tokens=unseen,
+        estimated=not counted,
+    )
+
+
+def for_model_error(node: str, error: Exception, cap: int, secrets: Sequence[str]) -> Charge:
+    """A call whose outcome is unknown may have run to its cap, and is charged that."""
+    unknown = not isinstance(error, _REFUSALS)
+    transient = error.is_retryable if isinstance(error, ModelError) else True
+    return charge(
+        node,
+        "model",
+        "transient" if transient else "fatal",
+        cap=cap,
+        output_tokens=cap if unknown else 0,
+        estimated=unknown,
+        error=describe(error, secrets),
+    )
+
+
+def for_tool_error(node: str, error: Exception) -> Charge:
+    outcome: Outcome = "failed"
+    if isinstance(error, CredentialsError) or (isinstance(error, SearchError) and error.final):
+        outcome = "fatal"
+    elif isinstance(error, TimeoutError | ConnectionError) or getattr(error, "retryable", False):
+        outcome = "transient"
+    return charge(node, "tool", outcome, error=describe(error))
+
+
+def describe(error: Exception, secrets: Sequence[str] = ()) -> str:
+    """One line for the ledger. Services sometimes echo the key they were sent."""
+    text = " ".join(f"{type(error).__name__}: {error}".split())
+    for secret in secrets:
+        if len(secret) >= 8:  # shorter ones are placeholders, and would match ordinary words
+            text = text.replace(secret, "[key]")
+    return _KEY.sub("[key]", text)[:400]

@@ -1,0 +1,179 @@
+"""Cap each call before it is sent, and book it whatever happens."""
+
+import copy
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Literal, TypeVar
+
+from langchain_core.exceptions import (
+    ModelAuthenticationError,
+    ModelInvalidRequestError,
+    ModelNotFoundError,
+    ModelPermissionDeniedError,
+)
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.runnables import Runnable
+from langgraph.constants import TAG_NOSTREAM
+from langgraph.errors import GraphBubbleUp
+
+from surefoot.concurrency import call, gather, pause
+from surefoot.errors import CredentialsError, SurefootError, UsageError
+from surefoot.meter import charges
+from surefoot.meter.holds import redeem
+from surefoot.model.capped import CappedModel, Chat
+from surefoot.model.reply import Reply
+from surefoot.state.budget import MIN_CAP, failures_in_a_row, has_overrun, is_down
+from surefoot.state.records import Charge, Hold, Passage
+
+T = TypeVar("T")
+Search = Runnable[str, list[Passage]]
+
+BACKOFF_SECONDS = 0.5
+
+
+class Meter:
+    """Spends one hold and no more. A call that is refused, or that fails, returns None.
+
+    `ledger` is the run so far; it grows as calls are made. Failures are retried while the hold
+    lasts. Bad credentials raise if the service has never answered, and are booked otherwise.
+    """
+
+    def __init__(
+        self,
+        model: CappedModel,
+        search: Search | None,
+        *,
+        hold: Hold,
+        ledger: Sequence[Charge] = (),
+        node: str,
+    ) -> None:
+        self.ledger = list(ledger)
+        self.node = node
+        self.tool_calls_left = hold["tool_calls"]
+        self.output_tokens_left = hold["output_tokens"]
+        self._model = model
+        self._search = search
+        self._suspect_hold = None if redeem(hold) else hold
+
+    async def generate(
+        self,
+        messages: Sequence[BaseMessage],
+        cap: int,
+        *,
+        keep: int = 0,
+        temperature: float | None = None,
+    ) -> Reply | None:
+        """One reply of at most `cap` tokens. Retries leave `keep` tokens of the hold untouched."""
+
+        def send(model: Chat) -> Awaitable[AIMessage]:
+            return call(model, messages, {"tags": [TAG_NOSTREAM]})
+
+        return await self.pay_for_reply(send, cap, keep=keep, temperature=temperature)
+
+    async def search(self, query: str) -> list[Passage] | None:
+        if (backend := self._search) is None:
+            raise UsageError("This agent has no search backend.")
+        return await self.pay_for_tool(lambda: call(backend, query))
+
+    async def search_all(self, queries: Sequence[str]) -> list[list[Passage] | None]:
+        shares = self.split(len(queries))
+        return await gather([share.search(q) for share, q in zip(shares, queries, strict=True)])
+
+    def split(self, count: int) -> list["Meter"]:
+        """Divide what is left among parallel branches. They book into the same ledger."""
+        self._charge_if_lost()
+        shares = [copy.copy(self) for _ in range(count)]
+        for index, share in enumerate(shares):
+            share.tool_calls_left = (self.tool_calls_left + count - 1 - index) // count
+            share.output_tokens_left = self.output_tokens_left // count
+        self.tool_calls_left = self.output_tokens_left = 0
+        return shares
+
+    async def pay_for_reply(
+        self,
+        send: Callable[[Chat], Awaitable[AIMessage]],
+        cap: int,
+        *,
+        keep: int = 0,
+        temperature: float | None = None,
+    ) -> Reply | None:
+        """`send` makes one request with the capped model it is handed."""
+        self._charge_if_lost()
+        while not (has_overrun(self.ledger) or is_down(self.ledger, "model")):
+            cap = min(cap, self.output_tokens_left - keep, self._model.own_cap or cap)
+            if cap < MIN_CAP:
+                break
+            await self._back_off("model")
+            legacy_cap = self._model.legacy_cap
+            try:
+                reply = Reply.of(await send(self._model.with_cap(cap, temperature=temperature)))
+            except (GraphBubbleUp, SurefootError):
+                raise
+            except Exception as error:
+                booked = charges.for_model_error(self.node, error, cap, self._model.secrets)
+                if legacy_cap and _refuses_legacy_cap(error):
+                    self._model.legacy_cap = False
+                    booked["outcome"] = "transient"
+                self._raise_if_misconfigured(error, booked)
+                self._book(booked)
+            else:
+                self._book(charges.for_reply(self.node, reply, cap))
+                return reply
+        return None
+
+    async def pay_for_tool(self, send: Callable[[], Awaitable[T]]) -> T | None:
+        """`send` makes one request to a tool."""
+        self._charge_if_lost()
+        while self.tool_calls_left >= 1 and not is_down(self.ledger, "tool"):
+            await self._back_off("tool")
+            try:
+                result = await send()
+            except GraphBubbleUp:
+                raise
+            except Exception as error:
+                if isinstance(error, CredentialsError) and not self._has_worked("tool"):
+                    raise
+                self._book(booked := charges.for_tool_error(self.node, error))
+                if booked["outcome"] != "transient":
+                    break
+            else:
+                self._book(charges.charge(self.node, "tool", "ok"))
+                return result
+        return None
+
+    def _book(self, charge: Charge) -> None:
+        self.ledger.append(charge)
+        self.tool_calls_left -= charge["tool_calls"]
+        self.output_tokens_left -= charge["output_tokens"]
+
+    def _charge_if_lost(self) -> None:
+        # Deferred to the first request: a step that needs none had none in flight before, either.
+        if hold := self._suspect_hold:
+            self._suspect_hold = None
+            tokens, calls = hold["output_tokens"], hold["tool_calls"]
+            held = {"cap": tokens, "output_tokens": tokens, "tool_calls": calls, "estimated": True}
+            self._book(charges.charge(self.node, "tool" if calls else "model", "lost", **held))
+
+    async def _back_off(self, kind: Literal["model", "tool"]) -> None:
+        if failures := failures_in_a_row(self.ledger, kind):
+            await pause(BACKOFF_SECONDS * 2 ** (failures - 1))
+
+    def _has_worked(self, kind: Literal["model", "tool"]) -> bool:
+        return any(charge["kind"] == kind and not charge["error"] for charge in self.ledger)
+
+    def _raise_if_misconfigured(self, error: Exception, booked: Charge) -> None:
+        # Raised without its cause, whose text may hold the key.
+        if self._has_worked("model"):
+            return
+        if isinstance(error, ModelAuthenticationError | ModelPermissionDeniedError):
+            raise CredentialsError(
+                f"The model's provider refused the key. {booked['error']}"
+            ) from None
+        if isinstance(error, ModelNotFoundError):
+            raise UsageError(f"No model {self._model.name!r} there. {booked['error']}") from None
+
+
+def _refuses_legacy_cap(error: Exception) -> bool:
+    """A proxy for OpenAI refuses `max_tokens`: it names the newer key, or calls it unknown."""
+    text = str(error).lower()
+    names_it = any(word in text for word in ("max_completion_tokens", "unsupported", "unknown"))
+    return isinstance(error, ModelInvalidRequestError) and "max_tokens" in text and names_it

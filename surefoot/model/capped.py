@@ -1,0 +1,158 @@
+"""Make a LangChain chat model obey a per-call output cap, and send one request per call.
+
+No cap keyword works on every provider, and several lose silently to a value set elsewhere. So the
+model is unwrapped, cleared of competing caps, and copied with its own cap field changed.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlsplit
+
+from langchain_core.language_models import BaseChatModel, LanguageModelInput
+from langchain_core.messages import AIMessage
+from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.runnables.base import RunnableBindingBase
+from langchain_core.runnables.config import merge_configs
+from pydantic import SecretStr
+
+from surefoot.errors import UsageError
+from surefoot.state.budget import MIN_CAP
+
+Chat = Runnable[LanguageModelInput, AIMessage]
+
+CAP_FIELDS = (
+    "max_tokens",
+    "max_output_tokens",
+    "max_completion_tokens",
+    "num_predict",
+    "max_new_tokens",
+)
+TIMEOUT_SECONDS = 300
+
+
+class CappedModel:
+    """A chat model that takes a cap. `build_agent` makes one; make your own to pass options.
+
+    Args:
+        cap: For a model with no known cap field: `lambda model, tokens: model_with_that_cap`.
+        legacy_cap: Also send `max_tokens`, the only cap that some OpenAI-compatible servers read.
+            By default it goes to every server but OpenAI's and Azure's, until one refuses it.
+        local: The model is llama.cpp on this machine, which takes a temperature and gives logprobs.
+    """
+
+    def __init__(
+        self,
+        model: Chat,
+        *,
+        cap: Callable[[Any, int], Chat] | None = None,
+        legacy_cap: bool | None = None,
+        local: bool = False,
+    ) -> None:
+        bare, bound, self._config = _unwrap(model)
+        fields = type(bare).model_fields
+        self._cap_field = next((name for name in CAP_FIELDS if name in fields), "")
+        if not self._cap_field and cap is None:
+            raise UsageError(
+                f"{type(bare).__name__} has no known field for an output cap, so its spend cannot "
+                "be bounded. Pass surefoot.CappedModel(model, cap=lambda model, tokens: ...)."
+            )
+        self._adapter = cap
+        self._bound = _without_caps(bound)
+        self._model = _single_request(bare)
+        self.local = local
+        self.name = str(
+            getattr(bare, "model_name", None) or getattr(bare, "model", None) or bare.get_name()
+        )
+        self.legacy_cap = _is_third_party(bare) and not local if legacy_cap is None else legacy_cap
+        self.secrets = [
+            value.get_secret_value()
+            for value in vars(bare).values()
+            if isinstance(value, SecretStr)
+        ]
+        self.own_cap = _smallest_cap(dict(bare), bound)
+        if self.own_cap is not None and self.own_cap < MIN_CAP:
+            raise UsageError(f"The model's own cap, {self.own_cap}, is below {MIN_CAP} tokens.")
+
+    def with_cap(self, tokens: int, *, temperature: float | None = None) -> Chat:
+        """The model, limited to `tokens`. A temperature is sent only where it is known to work."""
+        if self._adapter:
+            model = self._adapter(self._model, tokens)
+        else:
+            changes: dict[str, Any] = {self._cap_field: tokens}
+            if self.legacy_cap:
+                extra_body = getattr(self._model, "extra_body", None) or {}
+                changes["extra_body"] = {**extra_body, "max_tokens": tokens}
+            if self.local:
+                changes["logprobs"] = True
+                if temperature is not None:
+                    changes["temperature"] = temperature
+            model = self._model.model_copy(update=changes)
+        if self._bound:
+            model = model.bind(**self._bound)
+        return model.with_config(self._config) if self._config else model
+
+
+def _unwrap(model: Chat) -> tuple[BaseChatModel, dict[str, Any], RunnableConfig]:
+    """Strip `bind`, `with_config` and `with_retry`. The meter does its own, counted, retries."""
+    bound: dict[str, Any] = {}
+    config: RunnableConfig = {}
+    while isinstance(model, RunnableBindingBase):
+        bound = {**model.kwargs, **bound}
+        config = merge_configs(model.config, config) if model.config else config
+        model = model.bound
+    if not isinstance(model, BaseChatModel):
+        raise UsageError(
+            f"model must be a LangChain chat model, 'openai:NAME' or 'local', not a "
+            f"{type(model).__name__}. Wrappers like with_fallbacks hide calls from the budget."
+        )
+    return model, bound, config
+
+
+def _without_caps(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: _without_caps(value) if name in ("extra_body", "options") and value else value
+        for name, value in options.items()
+        if name not in (*CAP_FIELDS, "n", "stream")
+    }
+
+
+def _smallest_cap(*sources: Mapping[str, Any]) -> int | None:
+    """The tightest cap the user set, wherever they set it. Ours never exceeds it."""
+    nested = [
+        s.get(name) or {} for s in sources for name in ("extra_body", "model_kwargs", "options")
+    ]
+    caps = [source.get(name) for source in (*sources, *nested) for name in CAP_FIELDS]
+    return min((cap for cap in caps if isinstance(cap, int) and cap > 0), default=None)
+
+
+def _single_request(model: BaseChatModel) -> BaseChatModel:
+    """A copy that makes one unstreamed request for one reply: streams may omit their usage."""
+    changes: dict[str, Any] = {
+        "disable_streaming": True,
+        "streaming": False,
+        "n": None if hasattr(model, "root_client") else 1,
+        # Gemini counts attempts where the others count retries.
+        "max_retries": 1 if "Google" in type(model).__name__ else 0,
+    }
+    for name in ("extra_body", "model_kwargs"):
+        if options := getattr(model, name, None):
+            changes[name] = _without_caps(options)
+    # The OpenAI SDK's clients exist already, and have their own retry count and no timeout.
+    for root_name, name in (("root_client", "client"), ("root_async_client", "async_client")):
+        if root := getattr(model, root_name, None):
+            root = root.with_options(max_retries=0, timeout=root.timeout or TIMEOUT_SECONDS)
+            changes |= {root_name: root, name: root.chat.completions}
+    fields = type(model).model_fields
+    copy = model.model_copy(update={name: changes[name] for name in changes if name in fields})
+    # Anthropic's are cached properties, to be built again from the changed fields.
+    for name in list(vars(copy)):
+        if isinstance(getattr(type(copy), name, None), cached_property):
+            del vars(copy)[name]
+    return copy
+
+
+def _is_third_party(model: BaseChatModel) -> bool:
+    client = getattr(model, "root_async_client", None)
+    host = urlsplit(str(getattr(client, "base_url", ""))).hostname
+    return bool(host) and not str(host).endswith((".openai.com", ".azure.com"))

@@ -1,0 +1,119 @@
+"""What the model is shown when it writes a move, and how its reply is read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from langchain_core.messages import BaseMessage
+
+from surefoot.model.reply import Reply
+from surefoot.nodes.situation import Situation
+from surefoot.policy import tree
+from surefoot.policy.excerpts import excerpts
+from surefoot.policy.replies import parse_move
+from surefoot.policy.text import one_line, shorten
+from surefoot.prompts import Prompts, request
+from surefoot.state.records import Action, Decision, Move, Passage, Step
+
+LABELS: dict[Action, str] = {"search": "Search", "decompose": "Plan", "answer": "Answer"}
+FULL_HISTORY_EVIDENCE = 4  # times the usual limit
+MAX_MEMORY_FIELD_CHARS = 400
+
+
+@dataclass(frozen=True)
+class Briefing:
+    now: Situation
+    prompts: Prompts
+    decision: Decision
+    history: Sequence[Step]  # the steps before the one being written
+
+    @property
+    def menu(self) -> list[Action]:
+        """The actions the model may take. Guards keep it from answering only after a weak draft."""
+        if self.now.settings.chooser == "voi":
+            return [self.decision["recommended"]]
+        after_draft = bool(self.history) and self.history[-1]["action"] == "answer"
+        return [
+            action
+            for action, score in self.decision["scores"].items()
+            if score["feasible"]
+            and (not score["guards"] or (action == "answer" and not after_draft))
+        ] or ["answer"]
+
+    def messages(self, *extra: str, verbalize: bool) -> list[BaseMessage]:
+        now, prompts, menu = self.now, self.prompts, self.menu
+        context = [now.state["conversation"]]
+        if menu != ["answer"] or now.settings.verbalize:
+            context.append(self._memory())
+        if menu != ["answer"]:
+            context.append(self._direction())
+        if len(menu) > 1:
+            prompt = prompts.act
+            context.append(self._allowance())
+        elif menu == ["answer"]:
+            prompt = prompts.explain if now.question.kind == "explain" else prompts.answer
+        else:
+            prompt = prompts.search if menu == ["search"] else prompts.decompose
+        return prompt.messages(
+            request(now.question.text, self._evidence(), *context, *extra),
+            today=now.state["today"],
+            verbalize=prompts.verbalize if verbalize else "",
+        )
+
+    def read(self, reply: Reply | None) -> Move | None:
+        """The move in a reply, if it may be made. An answer always may: it is the model's best."""
+        if reply is None:
+            return None
+        # Unlabelled text is a query or a plan only where VOI alone chooses and ordered one.
+        ordered = self.now.settings.chooser == "voi"
+        move = parse_move(reply.text, expected=self.menu[0] if ordered else "answer", cut=reply.cut)
+        if move is None:
+            return None
+        if move["action"] != "answer" and (
+            self.menu == ["answer"] or not self.decision["scores"][move["action"]]["feasible"]
+        ):
+            return None
+        return move | {"token_probability": reply.token_probability}
+
+    def _first_visible(self) -> int:
+        window = None if self.now.state["full_history"] else self.now.settings.memory_window
+        return 0 if window is None else max(0, len(self.history) - window)
+
+    def _evidence(self) -> list[Passage]:
+        settings, state = self.now.settings, self.now.state
+        steps = self.history if settings.keep_evidence else self.history[self._first_visible() :]
+        evidence = [state["evidence"][index] for step in steps for index in step["passages"]]
+        limit = settings.evidence_chars
+        if limit and state["full_history"]:
+            limit *= FULL_HISTORY_EVIDENCE
+        return excerpts(self.now.question, evidence, limit, self.now.searched)
+
+    def _memory(self) -> str:
+        """AUQ's memory: each step's action, observation, confidence and explanation."""
+        lines = []
+        for number, step in list(enumerate(self.history, 1))[self._first_visible() :]:
+            fields = [written(step), step["observation"]]
+            if self.now.settings.memory and step["confidence"] is not None:
+                fields.append(f"Confidence {step['confidence']:.2f}. {step['explanation']}")
+            line = " / ".join(shorten(one_line(f), MAX_MEMORY_FIELD_CHARS) for f in fields if f)
+            lines.append(f"{number}. {line}")
+        return "\n".join(["Steps so far:", *lines]) if lines else ""
+
+    def _direction(self) -> str:
+        parent, direction = tree.frontier(self.history)
+        if direction == "backtrack":
+            return self.prompts.backtrack.format(
+                step="the question" if parent is None else f"step {parent + 1}"
+            )
+        return self.prompts.widen if direction == "widen" else ""
+
+    def _allowance(self) -> str:
+        allowed = f"Allowed: {', '.join(LABELS[action] for action in self.menu)}."
+        if self.now.settings.chooser == "model":
+            return allowed
+        left = self.now.balance.tool_calls_left
+        searches = "" if self.now.settings.budget.tool_calls is None else f" Searches left: {left}."
+        return f"{allowed}{searches} Suggested: {LABELS[self.decision['recommended']]}."
+
+
+def written(move: Move) -> str:
+    return f"{LABELS[move['action']]}: {' | '.join(move['content'])}"

@@ -1,0 +1,82 @@
+"""AUQ's System 2: parallel reflections on the stated concern, a vote, and the correction."""
+
+from surefoot.concurrency import gather
+from surefoot.meter import Meter
+from surefoot.nodes.briefing import Briefing, written
+from surefoot.nodes.kit import Kit
+from surefoot.nodes.memory import assessed
+from surefoot.nodes.situation import Situation
+from surefoot.policy.confidence import discount_rise, doubts
+from surefoot.policy.consistency import Vote, vote
+from surefoot.state.records import Move, Reflection, Step
+from surefoot.state.schema import Update
+
+TEMPERATURE = 0.7
+
+
+async def reflect(now: Situation, meter: Meter, kit: Kit) -> Update:
+    *history, step = now.steps
+    briefing = Briefing(now, kit.prompts, step, history)
+    count = now.balance.affordable_samples
+    drawn = await gather([_sample(briefing, share, step) for share in meter.split(count)])
+    samples = [sample for sample in drawn if sample]
+    record = Reflection(
+        proposal=_move(step),
+        confidence_before=step["confidence"],
+        samples=samples,
+        score=None,
+        agreement=None,
+        full_history=now.state["full_history"],
+    )
+    if samples:
+        result = vote(samples, count, kit.policies.equivalent)
+        # Samples alike to the letter may be one deterministic reply, counted several times.
+        varied = kit.sets_temperature or any(sample != samples[0] for sample in samples)
+        record |= {
+            "score": result.score,
+            "agreement": result.agreement if varied and count > 1 else None,
+        }
+        step = _corrected(now, kit, step, result, record["agreement"])
+    return {"steps": [*history, step | {"reflections": [*step["reflections"], record]}]}
+
+
+async def _sample(briefing: Briefing, meter: Meter, step: Step) -> Move | None:
+    """Revise the step until it is confident, or the depth or this sample's share is used up."""
+    now, prompts = briefing.now, briefing.prompts
+    latest: Move | None = None
+    concern = " ".join([step["explanation"], *(doubts(step["signals"]) if step["signals"] else [])])
+    for _ in range(now.settings.reflection_depth):
+        previous = latest or step
+        stated = previous["stated_confidence"]
+        task = prompts.reflect.format(
+            proposal=written(previous),
+            confidence="unknown" if stated is None else stated,
+            concern=(latest["explanation"] if latest else concern).strip() or "It may be wrong.",
+        )
+        hint = prompts.full_history if now.state["full_history"] else ""
+        messages = briefing.messages(task, hint, verbalize=True)
+        reply = await meter.generate(messages, now.settings.step_tokens, temperature=TEMPERATURE)
+        if (revised := briefing.read(reply)) is None:
+            break
+        latest = revised
+        if (latest["stated_confidence"] or 0) >= now.settings.confidence_threshold:
+            break
+    return latest
+
+
+def _corrected(now: Situation, kit: Kit, step: Step, result: Vote, agreement: float | None) -> Step:
+    corrected: Step = step | result.winner  # type: ignore[assignment]
+    if now.settings.confidence == "stated":
+        return assessed(now, kit, corrected, result.score, agreement)
+    if result.winner["stated_confidence"] is None:
+        return assessed(now, kit, corrected, None, agreement)
+    first = step["reflections"][0]["proposal"] if step["reflections"] else step
+    before = first["stated_confidence"]
+    belief = discount_rise(before, result.score)
+    if agreement is None and before is not None and kit.policies.equivalent(first, result.winner):
+        belief = min(belief, before)
+    return assessed(now, kit, corrected, belief, agreement)
+
+
+def _move(step: Step) -> Move:
+    return Move(**{name: step[name] for name in Move.__annotations__})  # type: ignore[typeddict-item,literal-required]

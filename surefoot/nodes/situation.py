@@ -1,0 +1,115 @@
+"""The state as nodes and routers read it: what is known, what is left, and what is possible."""
+
+from functools import cached_property
+
+from surefoot.config import Settings
+from surefoot.policy import tree
+from surefoot.policy.confidence import lacks_a_fact
+from surefoot.policy.question import Question, analyse
+from surefoot.policy.replies import does_not_know
+from surefoot.state.budget import Balance, has_overrun, is_down
+from surefoot.state.records import Step, StopReason
+from surefoot.state.schema import State
+
+# Graph steps that remain to be run when a node starts on each of these, itself included.
+STEPS_TO_ANSWER = 4  # act, verbalize_confidence, answer, finalize
+STEPS_TO_SEARCH = 3 + STEPS_TO_ANSWER
+
+MAX_DEAD_ENDS_IN_A_ROW = 4
+MAX_DRAFTS = 2
+MISFIRES_BEFORE_CLOSING = 2
+MAX_MISFIRES = 4
+
+
+class Situation:
+    def __init__(self, state: State) -> None:
+        self.state = state
+
+    @cached_property
+    def settings(self) -> Settings:
+        return Settings(**self.state["settings"])
+
+    @cached_property
+    def question(self) -> Question:
+        return analyse(self.state["task"] or self.state["asked"])
+
+    @cached_property
+    def balance(self) -> Balance:
+        long_answer = self.question.kind == "explain"
+        return Balance(self.settings, self.state["ledger"], long_answer=long_answer)
+
+    @property
+    def steps(self) -> list[Step]:
+        return self.state["steps"]
+
+    @property
+    def step(self) -> Step:
+        """The latest step."""
+        return self.steps[-1]
+
+    @cached_property
+    def searched(self) -> list[str]:
+        return [query for step in self.steps for query in step["searched"]]
+
+    @cached_property
+    def drafts(self) -> list[Step]:
+        return [step for step in self.steps if step["action"] == "answer"]
+
+    @cached_property
+    def best_draft(self) -> Step | None:
+        """The surest answer so far. The later one wins a tie, having seen more."""
+        real = [draft for draft in reversed(self.drafts) if not does_not_know(draft["content"][0])]
+        return max(real, key=lambda draft: draft["confidence"] or 0, default=None)
+
+    def has_graph_steps(self, count: int) -> bool:
+        """Whether `count` more nodes, after this one, fit under the host's recursion limit."""
+        return self.state["remaining_steps"] > count
+
+    def search_obstacle(self, *, graph_steps: int) -> StopReason | None:
+        """Why no further search can be made, if none can."""
+        obstacles: dict[StopReason, bool] = {
+            "overrun": has_overrun(self.state["ledger"]),
+            "model_error": is_down(self.state["ledger"], "model"),
+            "search_error": is_down(self.state["ledger"], "tool"),
+            "tool_budget": self.balance.tool_calls_left < 1,
+            "max_steps": len(self.steps) + 1 >= self.settings.max_steps,
+            "recursion_limit": not self.has_graph_steps(graph_steps),
+            "stalled": tree.dead_ends_in_a_row(self.steps) >= MAX_DEAD_ENDS_IN_A_ROW
+            or self.state["misfires"] >= MISFIRES_BEFORE_CLOSING,
+        }
+        return next((reason for reason, applies in obstacles.items() if applies), None)
+
+    @property
+    def is_doubtful(self) -> bool:
+        """AUQ's gate. An unknown confidence counts as low; a search made by rule needs none."""
+        if self.step["author"] == "rule":
+            return False
+        return (self.step["confidence"] or 0) < self.settings.confidence_threshold
+
+    @property
+    def doubt_buys_search(self) -> bool:
+        """A doubt about a missing fact is worth a search, since reflection adds no evidence."""
+        signals = self.step["signals"]
+        return (
+            signals is not None
+            and self.is_doubtful
+            and "weak_evidence" in self.settings.guards
+            and lacks_a_fact(signals, self.step["explanation"])
+            and len(self.drafts) < MAX_DRAFTS
+            and bool(self.balance.step_cap)
+            and not self.search_obstacle(graph_steps=STEPS_TO_SEARCH + 1)
+        )
+
+    @property
+    def can_reflect(self) -> bool:
+        # A lone sample has nothing to agree with, so it is drawn only if no more were asked for.
+        enough = self.balance.affordable_samples >= min(2, self.settings.reflection_samples)
+        afterwards = 2 if self.step["action"] == "answer" else 1 + STEPS_TO_ANSWER
+        return self.settings.reflection and enough and self.has_graph_steps(2 + afterwards)
+
+    @property
+    def is_windowed(self) -> bool:
+        """Whether the latest step was written without sight of some earlier one."""
+        window = self.settings.memory_window
+        hidden = window is not None and len(self.steps) - 1 > window
+        return hidden and not self.state["full_history"]

@@ -1,0 +1,66 @@
+"""The graph's input, working state and result."""
+
+from typing import Annotated, Any
+
+from langchain_core.messages import AnyMessage
+from langgraph.channels import EphemeralValue
+from langgraph.graph.message import add_messages
+from langgraph.managed import RemainingSteps
+from typing_extensions import TypedDict
+
+from surefoot.config import Budget
+from surefoot.state.records import (
+    Charge,
+    Citation,
+    Hold,
+    Passage,
+    Repair,
+    Signals,
+    Spend,
+    Step,
+    StopReason,
+)
+
+STATE_VERSION = 1
+
+
+class Input(TypedDict, total=False):
+    # Ephemeral, so that neither lingers into the next turn of a checkpointed thread.
+    question: Annotated[str, EphemeralValue]
+    budget: Annotated[Budget | dict[str, int | None], EphemeralValue]
+    messages: Annotated[list[AnyMessage], add_messages]
+
+
+class Result(TypedDict):
+    answer: str | None
+    best_guess: str | None
+    confidence: float
+    calibrated: bool
+    signals: Signals | None
+    concerns: list[str]
+    citations: list[Citation]
+    evidence: list[Passage]
+    spent: Spend
+    limits: dict[str, int | None]
+    stop_reason: StopReason | None
+    steps: list[Step]
+    repair: Repair | None
+    ledger: list[Charge]
+    messages: Annotated[list[AnyMessage], add_messages]
+
+
+class State(Input, Result):  # type: ignore[misc]  # `messages` is optional only as input
+    version: int
+    settings: dict[str, Any]  # a Settings as JSON: context is not checkpointed, and this is
+    today: str
+    asked: str  # the question as the user put it
+    task: str | None  # the question made self-contained; None until a follow-up is rewritten
+    conversation: str
+    proposal: Step | None  # written by `act`, and not yet in memory
+    misfires: int  # replies in a row that held no usable action
+    full_history: bool
+    hold: Hold
+    remaining_steps: RemainingSteps
+
+
+Update = dict[str, Any]
