@@ -77,10 +77,10 @@ def test_jsonl_records(read):
 
 
 @pytest.mark.parametrize("delimiter", ",;\t")
-@pytest.mark.parametrize("preamble", ["", "Fleet list\n\n", "Fleet list,,\n,,\n"])
+@pytest.mark.parametrize("preamble", ["", "sep=,\n", "Fleet list\n\n", "Fleet list,,\n,,\n"])
 def test_csv_rows_carry_their_column_names(read, delimiter, preamble):
     table = (preamble + "name,built,port\nWren,1901,Oss\nTern,,Vik\n").replace(",", delimiter)
-    row = preamble.count("\n") + 2
+    row = preamble.count("\n") + 2 - preamble.count("sep=")
     assert read("f.csv", table)[-2:] == [
         (f"f.csv#row={row}", "Wren", "name: Wren\nbuilt: 1901\nport: Oss"),
         (f"f.csv#row={row + 1}", "Tern", "name: Tern\nport: Vik"),

@@ -43,7 +43,8 @@ def read(path: Path, name: str) -> Iterator[Passage]:
             raise Unreadable(f"larger than the limit of {MAX_FILE_BYTES // 10**6} MB")
         passages = reader(path, name)
         if (first := next(passages, None)) is None:
-            raise Unreadable("it holds no text (a scan needs OCR first)")
+            hint = " (a scan needs OCR first)" if reader is read_pdf else ""
+            raise Unreadable(f"it holds no text{hint}")
         yield from chain([first], passages)
     except Unreadable:
         raise
@@ -90,6 +91,8 @@ def read_csv(path: Path, name: str) -> Iterator[Passage]:
     with _open_text(path) as file:
         lines = _lines(file)
         sample = list(islice(lines, 50))
+        if sample and sample[0].startswith("sep="):  # Excel's hint, which it shows as no row.
+            del sample[0]
         delimiter = max(",;\t|", key=lambda mark: _table_score(sample, mark))
         header_row = _header_row(list(csv.reader(sample, delimiter=delimiter)))
         header: list[str] = []
