@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from surefoot.model.capped import CappedModel
     from surefoot.nodes.kit import Policies
     from surefoot.prompts import Prompt, Prompts
+    from surefoot.research.graph import build_researcher
     from surefoot.tools.documents import Documents
     from surefoot.tools.tavily import Tavily
 
@@ -28,6 +29,7 @@ _HOMES = {
     "Tavily": "tools.tavily",
     "UsageError": "errors",
     "build_agent": "graphs.agent",
+    "build_researcher": "research.graph",
 }
 __all__ = [
     "Budget",
@@ -43,6 +45,7 @@ __all__ = [
     "Tavily",
     "UsageError",
     "build_agent",
+    "build_researcher",
 ]
 
 
