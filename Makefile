@@ -1,13 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check
+.PHONY: demo test check studio test-postgres test-install
 
 demo: .venv/.local
 	$(BIN)/surefoot ask "QUESTION" --docs examples/docs --model local
 
 test: .venv/.dev
 	$(BIN)/pytest -q
+
+test-postgres: .venv/.dev
+	$(BIN)/pytest -q tests/deployment/test_postgres.py
+
+test-install: .venv/.dev
+	$(BIN)/pytest -q tests/deployment/test_install.py
+
+studio: .venv/.all
+	$(BIN)/langgraph dev
 
 check: .venv/.dev
 	$(BIN)/ruff check .

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from surefoot.research.graph import build_researcher
     from surefoot.tools.documents import Documents
     from surefoot.tools.tavily import Tavily
+    from surefoot.trace import trace_view
 
 # Imported on first use, so that `surefoot --help` does not wait for LangGraph.
 _HOMES = {
@@ -30,6 +31,7 @@ _HOMES = {
     "UsageError": "errors",
     "build_agent": "graphs.agent",
     "build_researcher": "research.graph",
+    "trace_view": "trace",
 }
 __all__ = [
     "Budget",
@@ -46,6 +48,7 @@ __all__ = [
     "UsageError",
     "build_agent",
     "build_researcher",
+    "trace_view",
 ]
 
 
