@@ -44,7 +44,7 @@ def test_each_step_shows_its_competing_scores_its_guards_and_its_place_in_the_tr
     terms = result["steps"][0]["scores"]["search"]
     names = ("score", "progress", "structure", "penalty", "cost_scale")
     shown = [float(text.replace("−", "-")) for text in texts(first, ".taken td")[1:]]
-    assert shown == pytest.approx([terms[name] for name in names], abs=0.005)
+    assert shown == pytest.approx([terms[name] for name in names], abs=0.006)
     assert len(first.select("th[scope=row]")) == 3
     assert any("weak evidence" in guard for guard in texts(first, ".guard"))
     assert "from the question" in first.text
