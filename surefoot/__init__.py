@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from surefoot.graphs.agent import build_agent
     from surefoot.model.capped import CappedModel
     from surefoot.nodes.kit import Policies
+    from surefoot.policy.calibrator import Calibrator
     from surefoot.prompts import Prompt, Prompts
     from surefoot.research.graph import build_researcher
     from surefoot.tools.documents import Documents
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 # Imported on first use, so that `surefoot --help` does not wait for LangGraph.
 _HOMES = {
     "Budget": "config",
+    "Calibrator": "policy.calibrator",
     "CappedModel": "model.capped",
     "CredentialsError": "errors",
     "Documents": "tools.documents",
@@ -35,6 +37,7 @@ _HOMES = {
 }
 __all__ = [
     "Budget",
+    "Calibrator",
     "CappedModel",
     "CredentialsError",
     "Documents",

@@ -5,11 +5,11 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from surefoot.cli import ask, research
+from surefoot.cli import ask, calibrate, research
 from surefoot.cli.terminal import plain
 from surefoot.errors import SurefootError
 
-COMMANDS = (ask, research)
+COMMANDS = (ask, research, calibrate)
 
 
 class _Parser(argparse.ArgumentParser):
