@@ -3,19 +3,23 @@
 import math
 from functools import cached_property
 
-from surefoot.policy.text import names, shorten, terms
+from surefoot.policy.hop import next_query
+from surefoot.policy.question import analyse
+from surefoot.policy.text import shorten
 from surefoot.research.settings import ResearchSettings
 from surefoot.research.state import Assignment, ResearchState, Section
 from surefoot.state.budget import MIN_CAP, Balance, has_overrun
+from surefoot.state.records import Passage
 
 WRITING_SHARE = 0.4  # of the output tokens, at most
 PLANNING_SHARE = 0.25  # of the tokens that writing leaves, at most, for a plan or its reflection
 CALLS_PER_PAGE = 5  # one tool call in this many is kept for reading pages
 VISIBLE_TOKENS = 48  # the least that is worth giving to a plan, an agent or a section
-WEAK = 0.5
-CUT_SHORT = ("tool_budget", "token_budget", "search_error", "model_error")
-MAX_LEADS = 3
-MAX_LEAD_CHARS = 60
+WEAK = 0.5  # a section below this confidence is not established
+BASELESS = 0.2  # an answer below this is neither shown nor followed up
+FAILED = ("search_error", "model_error")
+CUT_SHORT = ("tool_budget", "token_budget", *FAILED)
+MAX_LEAD_CHARS = 120
 
 
 class Allowance:
@@ -78,10 +82,11 @@ class Allowance:
         sections, rounds = self.state["sections"], self.state["done"].count("collect")
         if rounds >= self.settings.max_rounds or not self.balance.can_call_tool:
             return []
+        evidence, threshold = self.state["evidence"], self.settings.confidence_threshold
         wanted = [
             (index, question)
             for index, section in _weakest_first(sections)
-            if (question := _next_question(section, self.settings.confidence_threshold))
+            if (question := _next_question(section, evidence, threshold))
         ]
         for_pages = min(
             self.max_pages, len(sections), self.balance.tool_call_limit / CALLS_PER_PAGE
@@ -120,19 +125,18 @@ def _weakest_first(sections: list[Section]) -> list[tuple[int, Section]]:
     return sorted(enumerate(sections), key=confidence)
 
 
-def _next_question(section: Section, threshold: float) -> str | None:
+def _next_question(section: Section, evidence: list[Passage], threshold: float) -> str | None:
     """What to ask for a section, if more is worth spending on it.
 
-    The agent's first search is its question, so a follow-up adds the leads found so far. Without
-    them it would pay for the same results again.
+    The agent's first search is its question, so a follow-up adds a lead: a name in the evidence
+    that no search has followed, or the answer to confirm. Without one it would repeat itself.
     """
     question, finding = section["question"], section["finding"]
-    if finding is None or (not section["passages"] and finding["stop_reason"] in CUT_SHORT[2:]):
+    if finding is None or (not section["passages"] and finding["stop_reason"] in FAILED):
         return question
     if finding["confidence"] >= (threshold if finding["stop_reason"] in CUT_SHORT else WEAK):
         return None
-    quoted = (name for citation in finding["citations"] for name in names(citation["quote"]))
-    found = dict.fromkeys([shorten(finding["answer"] or "", MAX_LEAD_CHARS), *quoted])
-    leads = [lead for lead in found if terms(lead) - terms(question)][:MAX_LEADS]
-    follow_up = f"{question} ({', '.join(leads)})"
-    return follow_up if leads and follow_up not in section["asked"] else None
+    passages = [evidence[index] for index in section["passages"]]
+    lead = next_query(analyse(question), passages, section["searched"]) or finding["answer"]
+    follow_up = f"{question} ({shorten(lead or '', MAX_LEAD_CHARS)})"
+    return follow_up if lead and follow_up not in section["asked"] else None

@@ -10,7 +10,7 @@ from surefoot.concurrency import call
 from surefoot.errors import CredentialsError, UsageError
 from surefoot.graphs.compiled import Agent
 from surefoot.meter import Meter, charges
-from surefoot.research.allowance import Allowance
+from surefoot.research.allowance import BASELESS, Allowance
 from surefoot.research.prompts import ResearchPrompts
 from surefoot.research.settings import ResearchSettings
 from surefoot.research.state import Assignment, Delivery, Finding, ResearchState, Section
@@ -31,11 +31,13 @@ async def investigate(agent: Agent, secrets: Sequence[str], assignment: Assignme
         if isinstance(error, CredentialsError | UsageError) and not assignment["is_follow_up"]:
             raise
         result = _failure(assignment, charges.describe(error, secrets))
+    # The quotes behind a baseless answer merely share its words, and would mislead the writer.
+    has_answer = result["answer"] and result["confidence"] >= BASELESS
     finding = Finding(
-        answer=result["answer"],
-        confidence=result["confidence"] if result["answer"] else 0.0,
+        answer=result["answer"] if has_answer else None,
+        confidence=result["confidence"] if has_answer else 0.0,
         concerns=result["concerns"],
-        citations=result["citations"],
+        citations=result["citations"] if has_answer else [],
         stop_reason=result["stop_reason"],
     )
     whose = {"section": assignment["section"], "question": assignment["question"]}
@@ -44,6 +46,7 @@ async def investigate(agent: Agent, secrets: Sequence[str], assignment: Assignme
         section=assignment["section"],
         question=assignment["question"],
         finding=finding,
+        searched=[query for step in result["steps"] for query in step["searched"]],
         evidence=result["evidence"],
         ledger=result["ledger"],
     )
@@ -59,6 +62,7 @@ def _failure(assignment: Assignment, error: str) -> Update:
         "concerns": [f"The research failed: {error}"],
         "citations": [],
         "stop_reason": "model_error",
+        "steps": [],
         "evidence": [],
         "ledger": [charges.charge("investigate", "model", "failed", error=error, **held)],
     }
@@ -73,6 +77,7 @@ def collect(state: ResearchState) -> Update:
         keeps_old = old and old["answer"] and old["confidence"] >= new["confidence"]
         sections[index] = section | {
             "asked": [*section["asked"], delivery["question"]],
+            "searched": [*section["searched"], *delivery["searched"]],
             "finding": old if keeps_old else new,
         }
         ledger += delivery["ledger"]

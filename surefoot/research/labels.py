@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 class Labels(NamedTuple):
     answer: str
+    guess: str
     confidence: str
     nothing: str
     disagreements: str
@@ -18,6 +19,7 @@ class Labels(NamedTuple):
 
 ENGLISH = Labels(
     "Answer",
+    "Unconfirmed answer",
     "Confidence",
     "No supporting evidence was found.",
     "Where sources disagree",
@@ -29,6 +31,7 @@ ENGLISH = Labels(
 )
 KOREAN = Labels(
     "답",
+    "확인되지 않은 답",
     "신뢰도",
     "뒷받침하는 근거를 찾지 못했습니다.",
     "출처 간 불일치",
@@ -40,6 +43,7 @@ KOREAN = Labels(
 )
 JAPANESE = Labels(
     "回答",
+    "未確認の回答",
     "確信度",
     "裏付けとなる根拠は見つかりませんでした。",
     "情報源の不一致",
@@ -51,6 +55,7 @@ JAPANESE = Labels(
 )
 CHINESE = Labels(
     "答案",
+    "未经证实的答案",
     "置信度",
     "未找到支持性证据。",
     "来源之间的分歧",

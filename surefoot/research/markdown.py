@@ -33,11 +33,14 @@ def render(
     claims = [*summary, *(c for section in sections for c in section["claims"]), *disagreements]
     cited = distinct(citation for claim in claims for citation in claim["citations"])
     weak = [section for section in sections if section["confidence"] < WEAK]
-    blocks = [f"# {_heading(question)}", *_paragraphs(summary, cited, labels)]
+    blocks = [f"# {_heading(question)}", *_paragraphs(summary, cited)]
     for section in sections:
         if len(sections) > 1 or section["question"] != one_line(question):
             blocks.append(f"## {_heading(section['question'])}")
-        blocks += list(_paragraphs(section["claims"], cited, labels)) or [labels.nothing]
+        label = labels.guess if section in weak else labels.answer
+        answers = (claim for claim in section["claims"] if claim["kind"] == "answer")
+        blocks += (f"**{label}:** {_cited(answer, cited)}" for answer in answers)
+        blocks += _paragraphs(section["claims"], cited) if section["claims"] else [labels.nothing]
         blocks.append(f"*{labels.confidence}: {section['confidence']:.2f}*")
     if any(claim["kind"] == "unmatched" for claim in claims):
         blocks.append(f"{MARK} {labels.unmatched}")
@@ -52,8 +55,7 @@ def render(
     return "\n\n".join(blocks) + "\n", cited
 
 
-def _paragraphs(claims: Sequence[Claim], cited: list[Citation], labels: Labels) -> Iterator[str]:
-    yield from (f"**{labels.answer}:** {_cited(c, cited)}" for c in claims if c["kind"] == "answer")
+def _paragraphs(claims: Sequence[Claim], cited: list[Citation]) -> Iterator[str]:
     prose = [_cited(c, cited) for c in claims if c["kind"] in ("matched", "unmatched")]
     for start in range(0, len(prose), SENTENCES_PER_PARAGRAPH):
         yield " ".join(prose[start : start + SENTENCES_PER_PARAGRAPH])

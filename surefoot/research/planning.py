@@ -48,6 +48,7 @@ def adopted(plan: Plan) -> Update:
         Section(
             question=question,
             asked=[],
+            searched=[],
             finding=None,
             passages=[],
             draft="",

@@ -1,6 +1,6 @@
 """What steers a report, on top of what steers the agent that researches each of its parts."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -34,7 +34,12 @@ class ResearchSettings(Settings):
 
 
 # A small model plans badly, and the references it writes say nothing about its sources.
-LOCAL = {"split_questions": True, "section_tokens": 96, "summary": False, "unmatched": "drop"}
+LOCAL: dict[str, Any] = {
+    "split_questions": True,
+    "section_tokens": 96,
+    "summary": False,
+    "unmatched": "drop",
+}
 
 
 def default_settings(*, local: bool) -> ResearchSettings:

@@ -48,6 +48,7 @@ class Claim(TypedDict):
 class Section(TypedDict):
     question: str
     asked: list[str]  # the question as put to the agent, in each round
+    searched: list[str]
     finding: Finding | None  # the surest so far
     passages: list[int]  # indexes into the evidence
     draft: str  # the model's text, unchecked
@@ -73,6 +74,7 @@ class Delivery(TypedDict):
     section: int
     question: str
     finding: Finding
+    searched: list[str]
     evidence: list[Passage]
     ledger: list[Charge]
 

@@ -92,16 +92,31 @@ def test_branches_run_side_by_side(call):
     assert call(build_researcher(model(), search), ASKED)["stop_reason"] == "answered"
 
 
-def test_what_one_branch_leaves_goes_to_the_weakest():
-    def agent(request):
-        if scripts.is_about_birth(request):
-            return "Answer: Vessenby\nConfidence: 0.2\nExplanation: A guess."
-        return scripts.reply(request)
+def weighing(confidence):
+    """Policies that trust what the model states, up to `confidence`."""
+    return Policies(weigh=lambda signals: confidence if signals["stated"] < 0.9 else 0.99)
 
-    researcher = build_researcher(model(agent=agent), retriever(), budget=Budget(tool_calls=6))
-    weak, sure = researcher.invoke(ASKED)["sections"]
-    assert weak["asked"] == [BORN, f"{BORN} (Vessenby)"]
+
+def unsure_of_birth(request):
+    is_birth = scripts.is_about_birth(request)
+    return "Answer: Quillhaven\nConfidence: 0.5" if is_birth else scripts.reply(request)
+
+
+def test_what_one_branch_leaves_goes_to_the_weakest():
+    researcher = build_researcher(
+        model(agent=unsure_of_birth), retriever(), policies=weighing(0.3), reflection=False
+    )
+    result = researcher.invoke(ASKED | {"budget": {"tool_calls": 6}})
+    weak, sure = result["sections"]
+    assert len(weak["asked"]) == 2
+    assert "Quillhaven" in weak["asked"][1]
     assert sure["asked"] == [LAUNCHED]
+    assert "**Unconfirmed answer:** Quillhaven" in result["report"]
+
+
+def test_a_baseless_answer_is_not_shown():
+    researcher = build_researcher(model(agent=unsure_of_birth), retriever(), policies=weighing(0.1))
+    assert ":** Quillhaven" not in researcher.invoke(ASKED)["report"]
 
 
 def test_a_refused_branch_does_not_lose_the_other():
