@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from surefoot.cli import ask, calibrate, research
+from surefoot.cli import eval as evaluate
 from surefoot.cli.terminal import plain
 from surefoot.errors import SurefootError
 
-COMMANDS = (ask, research, calibrate)
+COMMANDS = (ask, evaluate, research, calibrate)
 
 
 class _Parser(argparse.ArgumentParser):

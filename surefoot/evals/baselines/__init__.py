@@ -1,0 +1,1 @@
+"""Our reimplementations of other methods. Each module has `async def solve(episode)`."""

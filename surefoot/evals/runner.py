@@ -1,0 +1,168 @@
+"""Run one method over a set of questions."""
+
+import json
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import as_completed
+from pathlib import Path
+from typing import Any
+
+from langchain_core.runnables.config import ContextThreadPoolExecutor
+
+from surefoot.config import Budget
+from surefoot.errors import CredentialsError, UsageError
+from surefoot.evals.cache import RecordedModel, ReplyStore, one_question
+from surefoot.evals.fingerprints import fingerprint, search_source, short_name
+from surefoot.evals.log import FORMAT_VERSION, Header, Row, Run, Source, open_log
+from surefoot.evals.methods import Method, attempt, build_method, method_settings
+from surefoot.evals.questions import Question, parse_questions, read_questions
+from surefoot.evals.scoring import score
+from surefoot.meter.charges import describe
+from surefoot.model.providers import ModelLike, load_model
+from surefoot.tools.default import load_search
+
+HOSTED_WORKERS = 4
+MAX_WORKERS = 256
+
+PathLike = str | os.PathLike[str]
+
+
+def evaluate(
+    questions: PathLike | Iterable[Mapping[str, Any]],
+    model: ModelLike,
+    search: Any = None,
+    *,
+    out: PathLike,
+    method: str = "surefoot",
+    budget: Budget | Mapping[str, int | None] | None = None,
+    limit: int | None = None,
+    workers: int | None = None,
+    cache: PathLike | None = None,
+    on_progress: Callable[[Sequence[Row], int], None] = lambda rows, total: None,
+    **settings: Any,
+) -> Run:
+    """Answer and score the questions, resuming whatever `out` already holds of the same run.
+
+    Args:
+        questions: A file, or records such as `{"question": ..., "answer": ...}`.
+        model, search, budget, settings: As for `build_agent`.
+        out: The folder for `run.json` and `runs.jsonl`.
+        method: One of `METHODS`.
+        limit: Take only the first questions. The result has rows for those alone.
+        workers: Questions in flight at once: by default 1 for a local model, and otherwise 4.
+        cache: A file in which to record model calls, and from which to replay them.
+        on_progress: Called with the rows so far and the number due, at first and after each row.
+    """
+    if limit is not None and limit < 1:
+        raise UsageError(f"limit must be at least 1, not {limit}.")
+    if workers is not None and not 1 <= workers <= MAX_WORKERS:
+        raise UsageError(f"workers must be from 1 to {MAX_WORKERS}, not {workers}.")
+    source, everything = _load(questions)
+    recorded = RecordedModel(load_model(model), None if cache is None else ReplyStore(cache))
+    backend = load_search(search)
+    changes = settings if budget is None else settings | {"budget": budget}
+    header = _header(method, recorded, changes, source, search_source(search, backend))
+    solve = build_method(method, recorded, backend, header["settings"])
+    due = {question.id: question for question in everything[:limit]}
+    folder = Path(out).expanduser()
+
+    with open_log(folder, header) as log:
+        log.forget_failures(due)
+        rows = [log.rows[name] for name in due if name in log.rows]
+        pending = [question for name, question in due.items() if name not in log.rows]
+        if pending:
+            recorded.start()
+        on_progress(rows, len(due))
+
+        def answer(question: Question) -> Row:
+            log.add(row := _row(question, solve, header, recorded.secrets))
+            return row
+
+        def report(row: Row) -> None:
+            rows.append(row)
+            on_progress(rows, len(due))
+
+        _run_all(answer, pending, workers or (1 if recorded.local else HOSTED_WORKERS), report)
+        log.keep(question.id for question in everything)
+        return Run(folder, header, [log.rows[name] for name in due])
+
+
+def _load(questions: PathLike | Iterable[Mapping[str, Any]]) -> tuple[Source, list[Question]]:
+    if isinstance(questions, str | os.PathLike):
+        name, loaded = short_name(Path(questions)), read_questions(questions)
+    else:
+        located = ((f"Record {number}", record) for number, record in enumerate(questions, 1))
+        name, loaded = "questions", parse_questions(located)
+    return Source(name=name, fingerprint=fingerprint(loaded)), loaded
+
+
+def _header(
+    method: str, model: RecordedModel, changes: dict[str, Any], questions: Source, search: Source
+) -> Header:
+    own = method_settings(method, {}, local=model.local)
+    settings = method_settings(method, changes, local=model.local)
+    return Header(
+        version=FORMAT_VERSION,
+        model=model.name,
+        model_options=json.loads(json.dumps(model.options, default=str)),
+        method=method,
+        settings=settings,
+        changes={k: v for k, v in settings.items() if k != "budget" and v != own[k]},
+        questions=questions,
+        search=search,
+    )
+
+
+def _run_all(
+    answer: Callable[[Question], Row],
+    questions: Sequence[Question],
+    workers: int,
+    report: Callable[[Row], None],
+) -> None:
+    """On an error or Ctrl-C nothing new starts, and what is in flight, being paid for, finishes."""
+    stopped = threading.Event()
+
+    def work(question: Question) -> Row | None:
+        try:
+            return None if stopped.is_set() else answer(question)
+        except BaseException:
+            stopped.set()
+            raise
+
+    with ContextThreadPoolExecutor(workers) as pool:
+        try:
+            for future in as_completed([pool.submit(work, question) for question in questions]):
+                if row := future.result():
+                    report(row)
+        finally:
+            stopped.set()
+
+
+def _row(question: Question, solve: Method, header: Header, secrets: Sequence[str]) -> Row:
+    started = time.perf_counter()
+    with one_question() as tally:
+        try:
+            made = solve(question.text)
+        except (CredentialsError, UsageError):
+            raise  # Every other question would fail in the same way.
+        except Exception as error:
+            made = attempt([], None, error=describe(error, secrets))
+    seconds = time.perf_counter() - started
+    spent: Mapping[str, Any] = made["spent"]
+    limits = header["settings"]["budget"].items()
+    over_budget = any(limit is not None and spent[name] > limit for name, limit in limits)
+    em, f1 = score(None if over_budget else made["answer"], question.gold)
+    return Row(
+        id=question.id,
+        question=question.text,
+        gold=list(question.gold),
+        method=header["method"],
+        **made,
+        em=em,
+        f1=f1,
+        over_budget=over_budget,
+        seconds=round(seconds, 3),
+        replayed=tally.replayed,
+    )
