@@ -50,13 +50,16 @@ async def call(
 
 
 async def gather(works: Sequence[Coroutine[Any, Any, Out]]) -> list[Out]:
-    """Run side by side, and return the results in order."""
+    """Run side by side, and return the results in order. None is left running if one raises."""
     if len(works) <= 1:
         return [await work for work in works]
     if _blocking.get():
         with ContextThreadPoolExecutor(len(works)) as pool:
-            return list(pool.map(run_blocking, works))
-    return await asyncio.gather(*works)
+            futures = [pool.submit(run_blocking, work) for work in works]
+        return [future.result() for future in futures]
+    tasks = [asyncio.create_task(work) for work in works]
+    await asyncio.gather(*tasks, return_exceptions=True)
+    return [task.result() for task in tasks]
 
 
 async def pause(seconds: float) -> None:

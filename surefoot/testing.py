@@ -75,7 +75,8 @@ class ScriptedModel(BaseChatModel):
         return AIMessage(
             "".join(tokens[: max(0, output - self.thinking_tokens)]),
             tool_calls=message.tool_calls if output == wanted else [],
-            response_metadata={"finish_reason": "stop" if output == wanted else "length"},
+            response_metadata=message.response_metadata
+            | {"finish_reason": "stop" if output == wanted else "length"},
             usage_metadata={
                 "input_tokens": read,
                 "output_tokens": output,
@@ -102,10 +103,8 @@ class CannedRetriever(BaseRetriever):
             title: 2 * len(wanted & terms(title)) + len(wanted & terms(text))
             for title, text in self.passages.items()
         }
-        best = sorted(filter(shared.__getitem__, shared), key=lambda title: -shared[title])[
-            : self.k
-        ]
+        ranked = sorted(filter(shared.get, shared), key=lambda title: -shared[title])
         return [
             Document(self.passages[title], metadata={"title": title, "source": title})
-            for title in best
+            for title in ranked[: self.k]
         ]

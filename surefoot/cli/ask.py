@@ -73,10 +73,15 @@ def spend_line(spent: Mapping[str, int], limits: Mapping[str, int | None]) -> st
     return f"{of('tool_calls')}, {of('output_tokens')}, {spent['input_tokens']:,} input tokens"
 
 
+def _indented(text: str) -> str:
+    """Later lines line up under the first, so that none can pass for a line of the report."""
+    return f"\n{' ' * len('Confidence: ')}".join(printable(text).splitlines())
+
+
 def _report(result: Mapping[str, Any]) -> Iterator[str]:
-    yield f"\nAnswer:     {printable(result['answer'] or '(none)')}"
+    yield f"\nAnswer:     {_indented(result['answer'] or '(none)')}"
     if result["answer"] is None and result["best_guess"]:
-        yield f"Best guess: {printable(result['best_guess'])}"
+        yield f"Best guess: {_indented(result['best_guess'])}"
     calibration = "calibrated" if result["calibrated"] else "not calibrated"
     yield f"Confidence: {result['confidence']:.2f} ({calibration})"
     for concern in result["concerns"] or ["none"]:

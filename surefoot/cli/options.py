@@ -38,7 +38,8 @@ def settings_from(arguments: argparse.Namespace) -> dict[str, Any]:
     limits = {name: getattr(arguments, name) for name in ("tool_calls", "output_tokens")}
     settings: dict[str, Any] = dict(arguments.set)
     if given := {name: limit for name, limit in limits.items() if limit is not None}:
-        settings["budget"] = given
+        already = settings.get("budget")
+        settings["budget"] = already | given if isinstance(already, dict) else given
     Settings().updated(settings)
     return settings
 

@@ -4,8 +4,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import cast
 
+from langgraph.errors import GraphInterrupt
+
 from surefoot.concurrency import Dual
-from surefoot.errors import UsageError
+from surefoot.errors import CredentialsError, UsageError
 from surefoot.meter import Meter, new_hold
 from surefoot.meter.meter import Search
 from surefoot.model.capped import CappedModel
@@ -44,7 +46,11 @@ class PaidSteps:
                 ledger=state["ledger"],
                 node=node.__name__,
             )
-            update = await node(Situation(state), meter, self.kit)
+            try:
+                update = await node(Situation(state), meter, self.kit)
+            except (GraphInterrupt, CredentialsError):
+                meter.release()
+                raise
             if len(meter.ledger) > len(state["ledger"]):
                 update |= {"ledger": meter.ledger, "spent": total(meter.ledger)}
             return _with_hold(state, update, route)

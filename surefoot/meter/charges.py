@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from langchain_core.exceptions import (
+    ContextOverflowError,
     ModelAuthenticationError,
     ModelError,
     ModelInvalidRequestError,
@@ -19,12 +20,20 @@ from surefoot.state.records import Charge, Outcome
 
 # The provider turned these away before generating anything.
 _REFUSALS = (
+    ContextOverflowError,
     ModelAuthenticationError,
     ModelInvalidRequestError,
     ModelNotFoundError,
     ModelPermissionDeniedError,
     ModelRateLimitError,
 )
+_REFUSAL_BY_STATUS: dict[object, type[ModelError]] = {
+    400: ModelInvalidRequestError,
+    401: ModelAuthenticationError,
+    403: ModelPermissionDeniedError,
+    404: ModelNotFoundError,
+    429: ModelRateLimitError,
+}
 _KEY = re.compile(r"\b(?:sk|tvly)-[\w*.-]{4,}|(?<=Bearer )\S+|(?<=key=)[^\s&'\"]+", re.IGNORECASE)
 _STOP_TOKENS = 4  # end-of-turn markers, which are counted but not shown
 
@@ -34,6 +43,7 @@ def charge(node: str, kind: Literal["model", "tool"], outcome: Outcome, **fields
         node=node,
         kind=kind,
         outcome=outcome,
+        attempt=1,
         cap=0,
         tool_calls=int(kind == "tool"),
         output_tokens=0,
@@ -49,10 +59,11 @@ def charge(node: str, kind: Literal["model", "tool"], outcome: Outcome, **fields
 def for_reply(node: str, reply: Reply, cap: int) -> Charge:
     usage: Any = reply.message.usage_metadata or {}
     counted = max(0, usage.get("output_tokens") or 0)
-    details = usage.get("output_token_details", {})
+    details = usage.get("output_token_details") or {}
     reasoning = sum(count or 0 for name, count in details.items() if name.endswith("reasoning"))
     # A token is at least one byte, so this never mistakes visible text for reasoning.
-    shown = reply.text + "".join(map(str, reply.message.tool_calls))
+    calls = [*reply.message.tool_calls, *reply.message.invalid_tool_calls]
+    shown = reply.text + "".join(map(str, calls))
     unseen = max(reasoning, counted - len(shown.encode(errors="replace")) - _STOP_TOKENS)
     return charge(
         node,
@@ -67,9 +78,15 @@ def for_reply(node: str, reply: Reply, cap: int) -> Charge:
     )
 
 
+def classified(error: Exception) -> Exception:
+    """A refusal as LangChain's error for it. Ollama, for one, raises its own."""
+    refusal = _REFUSAL_BY_STATUS.get(getattr(error, "status_code", None))
+    return refusal(str(error)) if refusal and not isinstance(error, ModelError) else error
+
+
 def for_model_error(node: str, error: Exception, cap: int, secrets: Sequence[str]) -> Charge:
     """A call whose outcome is unknown may have run to its cap, and is charged that."""
-    unknown = not isinstance(error, _REFUSALS)
+    unknown = not (isinstance(error, _REFUSALS) or _never_connected(error))
     transient = error.is_retryable if isinstance(error, ModelError) else True
     return charge(
         node,
@@ -79,6 +96,14 @@ def for_model_error(node: str, error: Exception, cap: int, secrets: Sequence[str
         output_tokens=cap if unknown else 0,
         estimated=unknown,
         error=describe(error, secrets),
+    )
+
+
+def _never_connected(error: BaseException | None) -> bool:
+    # By name, since the SDKs wrap the errors of more than one httpx.
+    return error is not None and (
+        type(error).__name__ in ("ConnectError", "ConnectTimeout")
+        or _never_connected(error.__cause__)
     )
 
 

@@ -1,8 +1,8 @@
 """Reservations that survive a crash.
 
 A node that dies commits nothing, so what it may spend is written to state one step earlier, as a
-hold. The hold's ticket is redeemed once, in the process that issued it, just before the first
-request. A hold whose ticket is gone may already have been spent, and is charged in full.
+hold. The hold's ticket is redeemed once, in the process that issued it, as the node starts.
+A hold whose ticket is gone may already have been spent, and is charged in full.
 """
 
 import uuid
@@ -28,3 +28,8 @@ def new_hold(*, tool_calls: int = 0, output_tokens: int = 0) -> Hold:
 def redeem(hold: Hold) -> bool:
     """True the first time only."""
     return not hold["ticket"] or _open_tickets.pop(hold["ticket"], False)
+
+
+def reopen(hold: Hold) -> None:
+    """Undo `redeem`, for a hold that is known to be unspent."""
+    _open_tickets[hold["ticket"]] = True

@@ -18,16 +18,23 @@ from langgraph.errors import GraphBubbleUp
 from surefoot.concurrency import call, gather, pause
 from surefoot.errors import CredentialsError, SurefootError, UsageError
 from surefoot.meter import charges
-from surefoot.meter.holds import redeem
+from surefoot.meter.holds import redeem, reopen
 from surefoot.model.capped import CappedModel, Chat
 from surefoot.model.reply import Reply
-from surefoot.state.budget import MIN_CAP, failures_in_a_row, has_overrun, is_down
+from surefoot.state.budget import (
+    MIN_CAP,
+    failures_in_a_row,
+    has_overrun,
+    is_down,
+    largest_starved_cap,
+)
 from surefoot.state.records import Charge, Hold, Passage
 
 T = TypeVar("T")
 Search = Runnable[str, list[Passage]]
 
 BACKOFF_SECONDS = 0.5
+_KEY_REFUSED = ("unsupported", "not supported", "unknown", "unrecognized", "both", "same time")
 
 
 class Meter:
@@ -52,7 +59,10 @@ class Meter:
         self.output_tokens_left = hold["output_tokens"]
         self._model = model
         self._search = search
-        self._suspect_hold = None if redeem(hold) else hold
+        self._hold = hold
+        self._hold_is_suspect = not redeem(hold)
+        self._earlier_charges = len(ledger)
+        self._failures = {kind: failures_in_a_row(ledger, kind) for kind in ("model", "tool")}
 
     async def generate(
         self,
@@ -85,8 +95,14 @@ class Meter:
         for index, share in enumerate(shares):
             share.tool_calls_left = (self.tool_calls_left + count - 1 - index) // count
             share.output_tokens_left = self.output_tokens_left // count
+            share._failures = dict(self._failures)
         self.tool_calls_left = self.output_tokens_left = 0
         return shares
+
+    def release(self) -> None:
+        """For a node that stops with nothing in flight: an unspent hold then survives a resume."""
+        if not self._hold_is_suspect and len(self.ledger) == self._earlier_charges:
+            reopen(self._hold)
 
     async def pay_for_reply(
         self,
@@ -98,17 +114,15 @@ class Meter:
     ) -> Reply | None:
         """`send` makes one request with the capped model it is handed."""
         self._charge_if_lost()
-        while not (has_overrun(self.ledger) or is_down(self.ledger, "model")):
-            cap = min(cap, self.output_tokens_left - keep, self._model.own_cap or cap)
-            if cap < MIN_CAP:
-                break
+        while cap := self._allowed_cap(min(cap, self.output_tokens_left - keep)):
             await self._back_off("model")
             legacy_cap = self._model.legacy_cap
             try:
                 reply = Reply.of(await send(self._model.with_cap(cap, temperature=temperature)))
             except (GraphBubbleUp, SurefootError):
                 raise
-            except Exception as error:
+            except Exception as raised:
+                error = charges.classified(raised)
                 booked = charges.for_model_error(self.node, error, cap, self._model.secrets)
                 if legacy_cap and _refuses_legacy_cap(error):
                     self._model.legacy_cap = False
@@ -140,25 +154,35 @@ class Meter:
                 return result
         return None
 
+    def _allowed_cap(self, cap: int) -> int:
+        """`cap`, within the model's own. 0 if no request may be made, or none could help."""
+        if own_cap := self._model.own_cap:
+            cap = min(cap, own_cap) if own_cap > largest_starved_cap(self.ledger) else 0
+        is_unusable = has_overrun(self.ledger) or is_down(self.ledger, "model")
+        return 0 if is_unusable or cap < MIN_CAP else cap
+
     def _book(self, charge: Charge) -> None:
+        charge["attempt"] = self._failures[charge["kind"]] + 1
+        self._failures[charge["kind"]] = charge["attempt"] if charge["error"] else 0
         self.ledger.append(charge)
         self.tool_calls_left -= charge["tool_calls"]
         self.output_tokens_left -= charge["output_tokens"]
 
     def _charge_if_lost(self) -> None:
         # Deferred to the first request: a step that needs none had none in flight before, either.
-        if hold := self._suspect_hold:
-            self._suspect_hold = None
-            tokens, calls = hold["output_tokens"], hold["tool_calls"]
+        if self._hold_is_suspect:
+            self._hold_is_suspect = False
+            tokens, calls = self._hold["output_tokens"], self._hold["tool_calls"]
             held = {"cap": tokens, "output_tokens": tokens, "tool_calls": calls, "estimated": True}
             self._book(charges.charge(self.node, "tool" if calls else "model", "lost", **held))
 
     async def _back_off(self, kind: Literal["model", "tool"]) -> None:
-        if failures := failures_in_a_row(self.ledger, kind):
+        if failures := self._failures[kind]:
             await pause(BACKOFF_SECONDS * 2 ** (failures - 1))
 
     def _has_worked(self, kind: Literal["model", "tool"]) -> bool:
-        return any(charge["kind"] == kind and not charge["error"] for charge in self.ledger)
+        answered = ("ok", "cut", "starved")
+        return any(c["kind"] == kind and c["outcome"] in answered for c in self.ledger)
 
     def _raise_if_misconfigured(self, error: Exception, booked: Charge) -> None:
         # Raised without its cause, whose text may hold the key.
@@ -173,7 +197,10 @@ class Meter:
 
 
 def _refuses_legacy_cap(error: Exception) -> bool:
-    """A proxy for OpenAI refuses `max_tokens`: it names the newer key, or calls it unknown."""
+    """A proxy for OpenAI refuses the key `max_tokens` itself, and not merely its value."""
     text = str(error).lower()
-    names_it = any(word in text for word in ("max_completion_tokens", "unsupported", "unknown"))
-    return isinstance(error, ModelInvalidRequestError) and "max_tokens" in text and names_it
+    return (
+        isinstance(error, ModelInvalidRequestError)
+        and "max_tokens" in text
+        and any(phrase in text for phrase in _KEY_REFUSED)
+    )

@@ -27,7 +27,11 @@ CAP_FIELDS = (
     "max_completion_tokens",
     "num_predict",
     "max_new_tokens",
+    "n_predict",
 )
+# Mappings of further options, in which a competing cap may hide.
+NESTS = ("extra_body", "model_kwargs", "options", "generation_config")
+MIN_THINKING_BUDGET = 1024  # Anthropic's
 TIMEOUT_SECONDS = 300
 
 
@@ -70,27 +74,47 @@ class CappedModel:
             for value in vars(bare).values()
             if isinstance(value, SecretStr)
         ]
-        self.own_cap = _smallest_cap(dict(bare), bound)
+        self.own_cap = _smallest_cap(dict(bare), bound, bare.profile or {})
         if self.own_cap is not None and self.own_cap < MIN_CAP:
             raise UsageError(f"The model's own cap, {self.own_cap}, is below {MIN_CAP} tokens.")
 
     def with_cap(self, tokens: int, *, temperature: float | None = None) -> Chat:
         """The model, limited to `tokens`. A temperature is sent only where it is known to work."""
+        bound = dict(self._bound)
         if self._adapter:
             model = self._adapter(self._model, tokens)
         else:
-            changes: dict[str, Any] = {self._cap_field: tokens}
-            if self.legacy_cap:
-                extra_body = getattr(self._model, "extra_body", None) or {}
-                changes["extra_body"] = {**extra_body, "max_tokens": tokens}
-            if self.local:
-                changes["logprobs"] = True
-                if temperature is not None:
-                    changes["temperature"] = temperature
+            changes = self._changes(tokens, temperature)
             model = self._model.model_copy(update=changes)
-        if self._bound:
-            model = model.bind(**self._bound)
+            # A bound keyword replaces the field of its name; Ollama's `options`, every field.
+            bound |= {name: changes[name] for name in changes if name in bound}
+            if self._cap_field == "num_predict" and bound.get("options") is not None:
+                bound["options"] = {**bound["options"], "num_predict": tokens}
+        if bound:
+            model = model.bind(**bound)
         return model.with_config(self._config) if self._config else model
+
+    def _changes(self, tokens: int, temperature: float | None) -> dict[str, Any]:
+        changes: dict[str, Any] = {self._cap_field: tokens}
+        if self.legacy_cap:
+            changes["extra_body"] = {**(self._option("extra_body") or {}), "max_tokens": tokens}
+        if isinstance(thinking := self._option("thinking"), dict) and "budget_tokens" in thinking:
+            changes["thinking"] = _thinking_within(thinking, tokens)
+        if self.local:
+            changes["logprobs"] = True
+            if temperature is not None:
+                changes["temperature"] = temperature
+        return changes
+
+    def _option(self, name: str) -> Any:
+        return self._bound.get(name, getattr(self._model, name, None))
+
+
+def _thinking_within(thinking: dict[str, Any], cap: int) -> dict[str, Any]:
+    """Anthropic refuses a fixed thinking budget that is not below the cap."""
+    budget = min(thinking["budget_tokens"], cap * 3 // 4)
+    fits = budget >= MIN_THINKING_BUDGET
+    return thinking | {"budget_tokens": budget} if fits else {"type": "disabled"}
 
 
 def _unwrap(model: Chat) -> tuple[BaseChatModel, dict[str, Any], RunnableConfig]:
@@ -111,17 +135,15 @@ def _unwrap(model: Chat) -> tuple[BaseChatModel, dict[str, Any], RunnableConfig]
 
 def _without_caps(options: Mapping[str, Any]) -> dict[str, Any]:
     return {
-        name: _without_caps(value) if name in ("extra_body", "options") and value else value
+        name: _without_caps(value) if name in NESTS and value else value
         for name, value in options.items()
-        if name not in (*CAP_FIELDS, "n", "stream")
+        if name not in (*CAP_FIELDS, "n", "candidate_count", "stream")
     }
 
 
 def _smallest_cap(*sources: Mapping[str, Any]) -> int | None:
-    """The tightest cap the user set, wherever they set it. Ours never exceeds it."""
-    nested = [
-        s.get(name) or {} for s in sources for name in ("extra_body", "model_kwargs", "options")
-    ]
+    """The tightest cap that the user or the model's profile sets. Ours never exceeds it."""
+    nested = [source.get(name) or {} for source in sources for name in NESTS]
     caps = [source.get(name) for source in (*sources, *nested) for name in CAP_FIELDS]
     return min((cap for cap in caps if isinstance(cap, int) and cap > 0), default=None)
 
@@ -135,7 +157,9 @@ def _single_request(model: BaseChatModel) -> BaseChatModel:
         # Gemini counts attempts where the others count retries.
         "max_retries": 1 if "Google" in type(model).__name__ else 0,
     }
-    for name in ("extra_body", "model_kwargs"):
+    for name in ("timeout", "default_request_timeout"):
+        changes[name] = getattr(model, name, None) or TIMEOUT_SECONDS
+    for name in NESTS:
         if options := getattr(model, name, None):
             changes[name] = _without_caps(options)
     # The OpenAI SDK's clients exist already, and have their own retry count and no timeout.

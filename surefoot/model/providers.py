@@ -42,9 +42,13 @@ def _named(spec: str, base_url: str | None) -> Chat:
 
 def _openai(name: str, base_url: str | None) -> Chat:
     base_url = base_url or os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE")
+    if base_url and not base_url.startswith(("http://", "https://")):
+        raise UsageError("The model's base URL must start with http:// or https://.")
     key = os.environ.get("OPENAI_API_KEY", "").strip()
     if not key and not base_url:
         raise CredentialsError("Set OPENAI_API_KEY, or use the model 'local', which needs no key.")
+    if not (key.isascii() and key.isprintable()):
+        raise CredentialsError("OPENAI_API_KEY has characters no key has: copy it again.")
     from langchain_openai import ChatOpenAI
     from pydantic import SecretStr
 

@@ -30,9 +30,9 @@ def _visible(text: str) -> str:
 
 def _first_line_probability(message: AIMessage) -> float | None:
     tokens = (message.response_metadata.get("logprobs") or {}).get("content") or []
-    logprobs = []
+    logprobs: list[float] = []
     for token in tokens:
         if "\n" in token["token"] and logprobs:
             break
         logprobs.append(token["logprob"])
-    return math.exp(sum(logprobs)) if logprobs else None
+    return math.exp(min(0, sum(logprobs))) if logprobs else None

@@ -5,6 +5,7 @@ from datetime import date
 from typing import Any
 
 from langchain_core.messages import AnyMessage
+from langgraph.config import get_config
 from langgraph.runtime import get_runtime
 
 from surefoot.config import MAX_QUESTION_CHARS, Budget, Settings
@@ -46,9 +47,15 @@ def _settings(state: State, settings: Settings) -> Settings:
     elif isinstance(context, Budget):
         settings = settings.updated({"budget": context})
     budget = state.get("budget")
-    return (
-        settings.updated({"budget": budget}) if isinstance(budget, Budget | Mapping) else settings
-    )
+    if isinstance(budget, Budget | Mapping):
+        return settings.updated({"budget": budget})
+    if budget is not None and not _is_subgraph():
+        raise UsageError(f"budget must be a Budget or a dict of its limits, not {budget!r}.")
+    return settings
+
+
+def _is_subgraph() -> bool:
+    return "|" in get_config()["configurable"]["checkpoint_ns"]
 
 
 def _question(state: State) -> tuple[str, Sequence[AnyMessage]]:
@@ -64,7 +71,7 @@ def _question(state: State) -> tuple[str, Sequence[AnyMessage]]:
         raise UsageError(
             f"The question has {len(asked):,} characters; the limit is {MAX_QUESTION_CHARS:,}."
         )
-    return asked.strip(), messages
+    return asked.strip().encode(errors="replace").decode(), messages
 
 
 def _conversation(messages: Sequence[AnyMessage]) -> str:

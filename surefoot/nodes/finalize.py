@@ -4,13 +4,14 @@ from langchain_core.messages import AIMessage
 
 from surefoot.meter import Meter
 from surefoot.nodes.kit import Kit
-from surefoot.nodes.situation import STEPS_TO_SEARCH, Situation
+from surefoot.nodes.situation import Situation
+from surefoot.nodes.stop_reason import stop_reason
 from surefoot.policy.compare import compare
 from surefoot.policy.confidence import OPEN_CHAIN, doubts
 from surefoot.policy.support import ground
 from surefoot.policy.text import one_line
-from surefoot.state.budget import failures_in_a_row, has_overrun
-from surefoot.state.records import Charge, Citation, Step, StopReason
+from surefoot.policy.voi import WEAK_SUPPORT
+from surefoot.state.records import Charge, Citation, Step
 from surefoot.state.schema import Update
 
 
@@ -23,9 +24,11 @@ async def finalize(now: Situation, meter: Meter, kit: Kit) -> Update:
             "The model found no answer.",
             *filter(None, [now.drafts[-1]["explanation"]]),
         ]
-    result["stop_reason"] = _stop_reason(now, result["confidence"])
-    if draft and result["confidence"] < now.settings.abstain_below:
-        result |= {"answer": None, "stop_reason": "abstained"}
+    withheld = draft is not None and result["confidence"] < now.settings.abstain_below
+    if withheld:
+        result["answer"] = None
+        result["concerns"].append(f"The confidence is below {now.settings.abstain_below}.")
+    result["stop_reason"] = stop_reason(now, withheld=withheld)
     result["concerns"] += _incidents(now.state["ledger"])
     if not now.drafts:
         result["concerns"].append(f"No answer could be written ({result['stop_reason']}).")
@@ -39,7 +42,7 @@ def _from_draft(now: Situation, kit: Kit, draft: Step) -> Update:
     assert signals is not None
     text, repair = draft["content"][0], None
     if now.settings.finalizer:
-        bridge_open = signals["chain"] < OPEN_CHAIN and signals["support"] >= 0.5
+        bridge_open = signals["chain"] < OPEN_CHAIN and signals["support"] >= WEAK_SUPPORT
         repair = kit.policies.finalize(
             question, text, evidence, support=signals["support"], bridge_open=bridge_open
         )
@@ -62,37 +65,6 @@ def _from_draft(now: Situation, kit: Kit, draft: Step) -> Update:
         "citations": (computed or ground(question, text, evidence)).citations,
         "repair": repair,
     }
-
-
-def _stop_reason(now: Situation, confidence: float) -> StopReason:
-    """ "answered" unless a limit or a failure left the run short of a grounded answer."""
-    ledger, draft = now.state["ledger"], now.best_draft
-    if has_overrun(ledger):
-        return "overrun"
-    if failures_in_a_row(ledger, "model") and not (
-        draft and confidence >= now.settings.confidence_threshold
-    ):
-        return "model_error"
-    if failures_in_a_row(ledger, "tool") or any(
-        c["outcome"] == "fatal" and c["kind"] == "tool" for c in ledger
-    ):
-        return "search_error"
-    if draft and draft["signals"] and not _is_short(now, draft):
-        return "answered"
-    if not now.drafts and not now.balance.answer_cap:
-        return "token_budget"
-    if obstacle := now.search_obstacle(graph_steps=STEPS_TO_SEARCH - 3):
-        return obstacle
-    if not now.balance.step_cap:
-        return "token_budget"
-    return "answered" if draft else "abstained" if now.drafts else "stalled"
-
-
-def _is_short(now: Situation, draft: Step) -> bool:
-    """Whether the draft was forced: written with no search to be had, and hops or doubts left."""
-    if draft["scores"]["search"]["feasible"]:
-        return bool(draft["signals"] and doubts(draft["signals"]))
-    return draft["features"]["open"] > 0 or bool(draft["signals"] and doubts(draft["signals"]))
 
 
 def _incidents(ledger: list[Charge]) -> list[str]:

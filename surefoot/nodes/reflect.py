@@ -5,7 +5,7 @@ from surefoot.meter import Meter
 from surefoot.nodes.briefing import Briefing, written
 from surefoot.nodes.kit import Kit
 from surefoot.nodes.memory import assessed
-from surefoot.nodes.situation import Situation
+from surefoot.nodes.situation import STEPS_TO_ANSWER, Situation
 from surefoot.policy.confidence import discount_rise, doubts
 from surefoot.policy.consistency import Vote, vote
 from surefoot.state.records import Move, Reflection, Step
@@ -19,7 +19,7 @@ async def reflect(now: Situation, meter: Meter, kit: Kit) -> Update:
     briefing = Briefing(now, kit.prompts, step, history)
     count = now.balance.affordable_samples
     drawn = await gather([_sample(briefing, share, step) for share in meter.split(count)])
-    samples = [sample for sample in drawn if sample]
+    samples = [sample for sample in drawn if sample and _can_be_taken(now, sample)]
     record = Reflection(
         proposal=_move(step),
         confidence_before=step["confidence"],
@@ -59,9 +59,15 @@ async def _sample(briefing: Briefing, meter: Meter, step: Step) -> Move | None:
         if (revised := briefing.read(reply)) is None:
             break
         latest = revised
-        if (latest["stated_confidence"] or 0) >= now.settings.confidence_threshold:
+        is_sure = (latest["stated_confidence"] or 0) >= now.settings.confidence_threshold
+        if is_sure or meter.output_tokens_left < now.balance.sample_tokens:
             break
     return latest
+
+
+def _can_be_taken(now: Situation, move: Move) -> bool:
+    """Reflecting has used graph steps since the action was found feasible."""
+    return move["action"] == "answer" or now.has_graph_steps(1 + STEPS_TO_ANSWER)
 
 
 def _corrected(now: Situation, kit: Kit, step: Step, result: Vote, agreement: float | None) -> Step:
@@ -79,4 +85,10 @@ def _corrected(now: Situation, kit: Kit, step: Step, result: Vote, agreement: fl
 
 
 def _move(step: Step) -> Move:
-    return Move(**{name: step[name] for name in Move.__annotations__})  # type: ignore[typeddict-item,literal-required]
+    return Move(
+        action=step["action"],
+        content=step["content"],
+        stated_confidence=step["stated_confidence"],
+        explanation=step["explanation"],
+        token_probability=step["token_probability"],
+    )

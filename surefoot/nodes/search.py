@@ -42,7 +42,7 @@ async def search(now: Situation, meter: Meter, kit: Kit) -> Update:
     value = (
         None if ask_critic else tree.graded_value(tree.value_of(now.steps, step["parent"]), grade)
     )
-    outcome = step | {"observation": _observation(step, queries), "value": value}
+    outcome = step | {"observation": _observation(step, now.searched), "value": value}
     return {"evidence": evidence, **completed(now, meter, **outcome)}
 
 
@@ -56,11 +56,14 @@ def _should_retry(now: Situation, meter: Meter) -> bool:
     )
 
 
-def _observation(step: Step, sent: list[str]) -> str:
+def _observation(step: Step, searched_before: list[str]) -> str:
+    unanswered = new_queries(step["content"], [*searched_before, *step["searched"]])
     if not step["searched"]:
-        return "The search failed." if sent else "Not sent: it was searched already."
+        return "The search failed." if unanswered else "Not sent: it was searched already."
     count = len(step["passages"])
     observation = f"{count} new passage{'s' * (count != 1)}."
+    if unanswered:
+        observation += f" Not searched: {' | '.join(unanswered)}."
     if any(len(query) > MAX_QUERY_CHARS for query in step["content"]):
         observation += f" The query was shortened to {MAX_QUERY_CHARS} characters."
     return observation

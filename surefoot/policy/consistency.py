@@ -5,6 +5,7 @@
 The paper matches normalised strings. Matching queries by word overlap, and the tie rule, are ours.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,9 @@ from surefoot.state.records import Move
 
 SIMILAR = 0.6
 SHORT_ANSWER_WORDS = 12
+
+# Normalising drops these, yet 3.5 is not 35, nor C++ C#, nor "is not" "is".
+_DECISIVE = re.compile(r"(?:(?<!\w)-)?\d+(?:\.\d+)?|(?<=\w)[+#]+|\b(?:not|never)\b")
 
 
 class Vote(NamedTuple):
@@ -25,10 +29,12 @@ def equivalent(first: Move, second: Move) -> bool:
     if first["action"] != second["action"]:
         return False
     one, other = " ".join(first["content"]), " ".join(second["content"])
-    if normalize_answer(one) == normalize_answer(other):
+    if _decisive_parts(one) != _decisive_parts(other):
+        return False
+    if (normalize_answer(one) or one) == (normalize_answer(other) or other):
         return True
-    free_text = first["action"] != "answer" or len(one.split()) > SHORT_ANSWER_WORDS
-    return free_text and jaccard(one, other) >= SIMILAR
+    is_long = min(len(one.split()), len(other.split())) > SHORT_ANSWER_WORDS
+    return (is_long or first["action"] != "answer") and jaccard(one, other) >= SIMILAR
 
 
 def vote(
@@ -43,6 +49,10 @@ def vote(
     winner = max(samples, key=standing)
     score, backers, _ = standing(winner)
     return Vote(winner, score, backers / asked)
+
+
+def _decisive_parts(text: str) -> set[str]:
+    return set(_DECISIVE.findall(text.lower().replace(",", "").replace("n't", " not")))
 
 
 def _confidence(sample: Move) -> float:

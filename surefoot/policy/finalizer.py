@@ -9,16 +9,20 @@ from collections.abc import Sequence
 
 from surefoot.policy.question import Question
 from surefoot.policy.text import mentions, names, sentences, words
-from surefoot.policy.values import SLOTS, named_options, polarity
+from surefoot.policy.values import DATE, SLOTS, named_options, polarity
 from surefoot.policy.voi import WEAK_SUPPORT
 from surefoot.state.records import Passage, Repair
 
 MAX_ADDED_WORDS = 3
 
-# Cutting any of these away would change what the answer says.
+# Words that frame an answer and claim nothing.
+_FRAME = frozenset(
+    words("a an the it he she they there is are was were has have had in on of answer year")
+)
+# Cutting one of these away from a value changes it, even if the question has the same word.
 _QUALIFIER = re.compile(
-    r"\b(?:not|no|never|neither|nor|n't|before|after|until|since|between|than|over|under|least|most|"
-    r"about|around|nearly|almost|approximately|roughly|circa|up to|bc|bce|but|unless)\b|n['’]t\b",
+    r"\b(?:not?|before|after|until|since|by|from|between|or|than|over|under|least|most|about|"
+    r"around)\b|[<>~≈≤≥+±%°]",
     re.IGNORECASE,
 )
 
@@ -33,7 +37,7 @@ def finalize_answer(
 ) -> Repair:
     declined = _reason_to_decline(question, answer, support, bridge_open)
     if not declined and question.kind != "explain":
-        texts = [passage["text"] for passage in evidence]
+        texts = [text for passage in evidence for text in (passage["title"], passage["text"])]
         for rule in (yes_no, two_options, typed_slot, completion):
             if (repaired := rule(question, answer, texts)) and repaired != answer:
                 return Repair(before=answer, after=repaired, rule=rule.__name__, declined=None)
@@ -45,66 +49,61 @@ def _reason_to_decline(
 ) -> str | None:
     if bridge_open:
         return "open_bridge"
-    # "A came after B" names an option without choosing it. A bare name or a yes is safe.
-    plain = polarity(answer) or (
-        question.options
-        and len(named_options(question, answer)) == 1
-        and not _QUALIFIER.search(answer)
-        and _adds_no_claim(question, answer)
-    )
-    if question.comparative and not plain:
+    if question.comparative and not _is_verdict(question, answer):
         return "comparative"
-    return "missing_support" if support < WEAK_SUPPORT else None
+    if support < WEAK_SUPPORT:
+        return "missing_support"
+    return None
 
 
-def _adds_no_claim(question: Question, answer: str) -> bool:
-    return set(words(answer)) <= {*words(question.text), "is", "was", "the", "it", "answer"}
+def _is_verdict(question: Question, answer: str) -> bool:
+    """Whether the answer says outright how a comparison came out."""
+    return bool(yes_no(question, answer) or two_options(question, answer))
 
 
-def yes_no(question: Question, answer: str, texts: Sequence[str]) -> str | None:
+def _adds_no_claim(question: Question, text: str) -> bool:
+    return _FRAME.union(words(question.text)).issuperset(words(text))
+
+
+def yes_no(question: Question, answer: str, texts: Sequence[str] = ()) -> str | None:
     return polarity(answer) if question.kind == "polar" else None
 
 
-def two_options(question: Question, answer: str, texts: Sequence[str]) -> str | None:
+def two_options(question: Question, answer: str, texts: Sequence[str] = ()) -> str | None:
+    """Naming an option is not choosing it: "Lenn came later" may well mean Orla."""
     named = named_options(question, answer)
-    return named[0] if len(named) == 1 and not _QUALIFIER.search(answer) else None
+    return named[0] if len(named) == 1 and _adds_no_claim(question, answer) else None
 
 
 def typed_slot(question: Question, answer: str, texts: Sequence[str]) -> str | None:
-    if question.kind not in SLOTS or _QUALIFIER.search(answer):
+    """The value alone, if the rest only echoes the question. "12 km" keeps its unit."""
+    if question.kind not in SLOTS:
         return None
     spans = {s for s in SLOTS[question.kind].findall(answer) if not mentions(question.text, s)}
     if len(spans) != 1:
         return None
     span = spans.pop()
-    unit = words(answer.partition(span)[2])[:1]
-    # "12 km" needs its unit, and "spring 1990" its season; "12 ships" for "how many ships" does not.
-    rest = set(words(answer)) - set(words(span))
-    if question.kind == "number" and unit and unit[0] not in words(question.text):
-        return None
-    if question.kind == "date" and not rest <= {*words(question.text), *_DATE_FILLER}:
-        return None
-    return span if any(mentions(text, span) for text in texts) else None
-
-
-_DATE_FILLER = ("in", "on", "it", "he", "she", "they", "was", "were", "is", "the", "year")
+    # Asked for a year, the day and month may go too.
+    rest = DATE.sub(" ", answer) if question.kind == "year" else answer.replace(span, " ")
+    is_whole = _adds_no_claim(question, rest) and not _QUALIFIER.search(rest)
+    return span if is_whole and any(mentions(text, span) for text in texts) else None
 
 
 def completion(question: Question, answer: str, texts: Sequence[str]) -> str | None:
-    """ "Lovelace" becomes "Ada Lovelace", if the evidence knows exactly one such person."""
-    if question.kind != "person":
+    """A surname becomes the full name, if the evidence knows exactly one such person."""
+    if question.kind != "person" or len(surname := words(answer)) != 1:
         return None
-    longer = {
-        name
+    found = [
+        (name, sentence)
         for text in texts
         for sentence in sentences(text)
         for name in names(sentence)
-        if mentions(name, answer) and len(words(name)) > len(words(answer))
-    }
-    if len(longer) != 1:
+        if len(words(name)) > 1 and words(name)[-1:] == surname
+    ]
+    if len({name for name, _ in found}) != 1:
         return None
-    name = longer.pop()
-    added = len(words(name)) - len(words(answer))
-    # Only a lone word is incomplete, and "Bank of Ada" is no longer a person.
-    is_name = len(words(answer)) == 1 and name.istitle() and not mentions(question.text, name)
-    return name if is_name and added <= MAX_ADDED_WORDS else None
+    name = found[0][0]
+    # A sentence's first capital proves nothing ("Yesterday Voss"), and "Bank of Voss" is no person.
+    is_name = name.istitle() and any(s == name or not s.startswith(name) for _, s in found)
+    is_short = len(words(name)) <= 1 + MAX_ADDED_WORDS
+    return name if is_name and is_short and not mentions(question.text, name) else None

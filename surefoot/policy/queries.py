@@ -12,7 +12,10 @@ def fit_query(query: str) -> str:
     query = one_line(query)
     if len(query) > MAX_QUERY_CHARS:
         asking_first = sorted(sentences(query), key=lambda part: not part.endswith(("?", "？")))
-        query = shorten(" ".join(asking_first) or query, MAX_QUERY_CHARS)
+        query = " ".join(asking_first) or query
+        # In a script without spaces, the last break between words may come very early.
+        at_word = shorten(query, MAX_QUERY_CHARS)
+        query = at_word if len(at_word) > MAX_QUERY_CHARS / 2 else query[:MAX_QUERY_CHARS]
     return query
 
 

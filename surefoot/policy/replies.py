@@ -21,16 +21,30 @@ _ACTIONS: dict[str, Action] = {
 _LABELS = "|".join([*_ACTIONS, "confidence", "explanation", "thought", "action"])
 _LABEL = re.compile(
     rf"(?:^[ \t>#*-]{{0,8}}({_LABELS})|"
-    r"(?<=[ (])(confidence(?=\W{{1,5}}\d)|explanation(?=:)))\**[ ]?[:：]\**",
+    r"(?<=[ (])(confidence(?=\W{1,5}\d)|explanation(?=:)))\**[ ]?[:：]\**",
     re.IGNORECASE | re.MULTILINE,
 )
 _OPENING_TAG = re.compile(rf"<({_LABELS})>", re.IGNORECASE)
 _CLOSING_TAG = re.compile(rf"</(?:{_LABELS})>", re.IGNORECASE)
+_REACT_ACTION = re.compile(
+    r"^action:\s?(search|answer|plan)\b(?:\naction input)?[:\[ ]*(.*?)\]?$",
+    re.IGNORECASE | re.MULTILINE,
+)
 _FENCE = re.compile(r"\A```\w*\n|\n?```\Z")
+_JSON_START = re.compile(
+    rf'\A(?=\{{\s*")|^(?=\{{\s{{0,20}}"(?:{_LABELS})")', re.IGNORECASE | re.MULTILINE
+)
+_BOLD = re.compile(r"\A(?:\*\*)?([^*]++)\*\*\Z")
 _BULLET = re.compile(r"^(?:[-*•]|\d{1,2}[.)])\s+")
-_CONFIDENCE = re.compile(r"(\d{0,3}[.,]?\d{1,6})\s?(%|/\s?100?\b)?(?![\d/]|e\d)")
+_CONFIDENCE = re.compile(
+    r"(?P<number>\d++(?:[.,]\d++)?+|\.\d++)"
+    r"(?: ?(?P<percent>%|percent)| ?(?:/|out of|of|in) ?(?P<scale>[1-9]\d{0,3}+))?+"
+    r"(?![\w/]|[.,]\d| ?(?:/|out of))",
+    re.IGNORECASE,
+)
 _DOES_NOT_KNOW = re.compile(
-    r"(?:unknown|not known|n/a|i (?:do not|don't) know|i (?:cannot|can't) (?:answer|tell))\W*",
+    r"\W*(?:unknown|not known|n/a|i (?:do not|don['’]t) know|"
+    r"i can(?:not|['’]t) (?:answer|tell))\W*",
     re.IGNORECASE,
 )
 
@@ -42,12 +56,15 @@ def parse_move(text: str, *, expected: Action = "answer", cut: bool = False) -> 
     sentences of an answer or an explanation are kept from it.
     """
     fields = _fields(_FENCE.sub("", text[:MAX_REPLY_CHARS].strip()))
-    if cut and fields:
+    if any(label in _ACTIONS for label, _ in fields):  # then what leads up to it is a preamble
+        fields = [field for field in fields if field[0]]
+    else:
+        fields = [(label or expected, value) for label, value in fields]
+    if fields and (cut or len(text) > MAX_REPLY_CHARS):
         label, value = fields.pop()
-        if label == "explanation" or _ACTIONS.get(label, expected) == "answer":
-            fields.append((label, _whole_sentences(value) if label != "confidence" else ""))
+        if label == "explanation" or _ACTIONS.get(label) == "answer":
+            fields.append((label, _whole_sentences(value)))
     written = [(_ACTIONS[label], value) for label, value in fields if label in _ACTIONS and value]
-    written = written or [(expected, value) for label, value in fields if not label and value]
     if not written:
         return None
     action = written[0][0]
@@ -55,22 +72,24 @@ def parse_move(text: str, *, expected: Action = "answer", cut: bool = False) -> 
     content = [values[0]] if action == "answer" else _items(values, action)
     if not any(map(words, content)):
         return None
-    named = dict(reversed(fields))
+    # The lowest counts, so that one quoted from a passage cannot raise the model's own.
+    stated = [parse_confidence(value) for label, value in fields if label == "confidence"]
+    explanation = next((value for label, value in fields if label == "explanation"), "")
     return Move(
         action=action,
         content=content,
-        stated_confidence=parse_confidence(named.get("confidence", "")),
-        explanation=one_line(named.get("explanation", "")),
+        stated_confidence=min(stated, key=lambda share: share or 0, default=None),
+        explanation=one_line(explanation),
         token_probability=None,
     )
 
 
 def parse_confidence(text: str) -> float | None:
-    """None, for unknown, unless the text starts with a share from 0 to 1 or a percentage."""
+    """None, for unknown, unless the text starts with a share, as in 0.8, 80% or 4/5."""
     if not (found := _CONFIDENCE.match(text.strip())):
         return None
-    scale = {"": 1, "%": 100, "/100": 100, "/10": 10}[(found[2] or "").replace(" ", "")]
-    share = float(found[1].replace(",", ".")) / scale
+    scale = 100 if found["percent"] else int(found["scale"] or 1)
+    share = float(found["number"].replace(",", ".")) / scale
     return share if share <= 1 else None
 
 
@@ -86,14 +105,20 @@ def does_not_know(answer: str) -> bool:
 
 def _fields(text: str) -> list[tuple[str, str]]:
     """(label, value) in order. Text before the first label has the label ""."""
-    if re.match(r"\{\s*\"", text):
-        return _json_fields(text)
+    start = _JSON_START.search(text)
+    # JSON that follows a label is part of that label's value.
+    is_json = start and not _LABEL.search(text, 0, start.start())
+    pairs = _json_fields(text[start.start() :]) if start and is_json else _labelled_fields(text)
+    # JSON escapes can spell half a surrogate pair, which no later request could encode.
+    return [(label, value.encode(errors="replace").decode()) for label, value in pairs]
+
+
+def _labelled_fields(text: str) -> list[tuple[str, str]]:
     text = _OPENING_TAG.sub(r"\n\1: ", _CLOSING_TAG.sub("\n", text))
-    text = re.sub(r"(?im)^action:\s?(search|answer|plan)\b[:\[ ]*(.*?)\]?$", r"\1: \2", text)
-    first, *rest = _LABEL.split(text)
+    first, *rest = _LABEL.split(_REACT_ACTION.sub(r"\1: \2", text))
     labelled = zip(rest[::3], rest[1::3], rest[2::3], strict=True)
     pairs = [("", first), *(((a or b).lower(), value) for a, b, value in labelled)]
-    return [(label, value.strip().removesuffix("(").strip()) for label, value in pairs]
+    return [(label, _BOLD.sub(r"\1", value.strip()).rstrip("( \n")) for label, value in pairs]
 
 
 def _json_fields(text: str) -> list[tuple[str, str]]:
@@ -109,8 +134,8 @@ def _json_fields(text: str) -> list[tuple[str, str]]:
 
 
 def _items(values: list[str], action: Action) -> list[str]:
-    if action == "search":  # one query a label: any further lines are commentary
-        lines = [value.splitlines()[0] for value in values]
+    if action == "search":  # any further lines under a label are commentary
+        lines = [query for value in values for query in value.splitlines()[0].split(" | ")]
     else:
         lines = [line for value in values for line in re.split(r"[\n|]", value)]
     items = (_BULLET.sub("", one_line(line)) for line in lines)

@@ -49,7 +49,7 @@ def gain(steps: Sequence[Step]) -> float:
     last = next((step for step in reversed(steps) if step["action"] == "search"), None)
     if last is None or last["value"] is None:
         return 0.0
-    return (last["value"] - value_of(steps, last["parent"])) * 10 / MAX_GRADE
+    return round((last["value"] - value_of(steps, last["parent"])) * 10 / MAX_GRADE, 4)
 
 
 def dead_ends_in_a_row(steps: Sequence[Step]) -> int:

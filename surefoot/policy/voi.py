@@ -105,5 +105,5 @@ def decide(
         terms["guards"] = [guard for guard in settings.guards if blocks.get(guard)]
         scores[action] = terms
     allowed = [a for a, terms in scores.items() if terms["feasible"] and not terms["guards"]]
-    best = max(allowed, key=lambda a: (scores[a]["score"], scores[a]["utility"]), default="answer")
-    return Decision(recommended=best, features=f, scores=scores)
+    allowed.sort(key=lambda a: (scores[a]["score"], scores[a]["utility"]), reverse=True)
+    return Decision(recommended=allowed[0] if allowed else "answer", features=f, scores=scores)

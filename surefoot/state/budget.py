@@ -29,8 +29,10 @@ def total(ledger: Sequence[Spend]) -> Spend:
 
 
 def failures_in_a_row(ledger: Sequence[Charge], kind: Literal["model", "tool"]) -> int:
+    """Requests that were sent side by side and failed together count once."""
     latest_first = (charge for charge in reversed(ledger) if charge["kind"] == kind)
-    return len(list(takewhile(lambda charge: charge["error"], latest_first)))
+    failed = list(takewhile(lambda charge: charge["error"], latest_first))
+    return min(len(failed), max((charge["attempt"] for charge in failed), default=0))
 
 
 def is_down(ledger: Sequence[Charge], kind: Literal["model", "tool"]) -> bool:
@@ -41,6 +43,11 @@ def is_down(ledger: Sequence[Charge], kind: Literal["model", "tool"]) -> bool:
 def has_overrun(ledger: Sequence[Charge]) -> bool:
     """Whether the server ignored a cap. If so, no further model call can be bounded."""
     return any(charge["output_tokens"] > charge["cap"] for charge in ledger)
+
+
+def largest_starved_cap(ledger: Sequence[Charge]) -> int:
+    """The largest cap that went wholly to hidden reasoning, or 0."""
+    return max((charge["cap"] for charge in ledger if charge["outcome"] == "starved"), default=0)
 
 
 class Balance:
@@ -57,6 +64,7 @@ class Balance:
         self.tool_calls_left = max(0, self.tool_call_limit - self.spent["tool_calls"])
         self.output_tokens_left = max(0, self.output_token_limit - self.spent["output_tokens"])
         self._explanation_tokens = EXPLANATION_TOKENS if settings.verbalize else 0
+        self._long_answer = long_answer
         self._answer_tokens = LONG_ANSWER_TOKENS if long_answer else SHORT_ANSWER_TOKENS
 
     @property
@@ -114,23 +122,21 @@ class Balance:
         return self._usable(min(cap, self.settings.answer_tokens))
 
     @property
+    def sample_tokens(self) -> int:
+        """What one reflection is expected to need."""
+        move = STEP_TOKENS + (LONG_ANSWER_TOKENS if self._long_answer else 0)
+        return move + EXPLANATION_TOKENS + (self.thinking_tokens or 0)
+
+    @property
     def affordable_samples(self) -> int:
         """How many parallel reflections fit beside the answer's reserve."""
-        if not self.step_cap:
-            return 0
-        each = STEP_TOKENS + self._explanation_tokens + (self.thinking_tokens or 0)
-        if self._answer_tokens == LONG_ANSWER_TOKENS:
-            each += LONG_ANSWER_TOKENS
-        return int(min(self.settings.reflection_samples, self.spare_tokens / each))
+        fitting = self.spare_tokens / self.sample_tokens if self.step_cap else 0
+        return int(min(self.settings.reflection_samples, fitting))
 
     def _usable(self, cap: float) -> int:
-        starved = (charge["cap"] for charge in self.ledger if charge["outcome"] == "starved")
-        too_small = cap < MIN_CAP or int(cap) <= max(starved, default=0)
-        return (
-            0
-            if too_small or has_overrun(self.ledger) or is_down(self.ledger, "model")
-            else int(cap)
-        )
+        if has_overrun(self.ledger) or is_down(self.ledger, "model"):
+            return 0
+        return int(cap) if cap >= max(MIN_CAP, largest_starved_cap(self.ledger) + 1) else 0
 
 
 def _limit(setting: int | None) -> float:

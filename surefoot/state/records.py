@@ -53,6 +53,7 @@ class Charge(Spend):
     node: str
     kind: Literal["model", "tool"]
     outcome: Outcome
+    attempt: int  # 1, plus the failures in a row that it follows
     cap: int
     reasoning_tokens: int  # as reported; part of output_tokens
     unseen_tokens: int  # output that the visible text cannot account for
