@@ -5,12 +5,12 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from surefoot.cli import ask, calibrate, research
+from surefoot.cli import ask, calibrate, report, research
 from surefoot.cli import eval as evaluate
 from surefoot.cli.terminal import plain
 from surefoot.errors import SurefootError
 
-COMMANDS = (ask, evaluate, research, calibrate)
+COMMANDS = (ask, evaluate, report, research, calibrate)
 
 
 class _Parser(argparse.ArgumentParser):
