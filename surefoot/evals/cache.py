@@ -159,6 +159,7 @@ class _CallCache(BaseCache):
     def lookup(self, prompt: str, llm_string: str) -> list[Generation] | None:
         self.key = fingerprint([self.model, _TODAY.sub("", prompt, count=1)])
         if not self.greedy:  # The nth time a question sends this request, it gets the nth sample.
+            self.key += f"/{self.cap}"
             with self.tally.lock:
                 self.tally.samples[self.key] += 1
                 self.key += f"/{self.tally.samples[self.key]}"

@@ -116,11 +116,12 @@ def _set_key(header: Header) -> tuple[str, str]:
 def _set_names(headers: Sequence[Header]) -> dict[tuple[str, str], str]:
     """A question set is a file of questions together with what was searched for them."""
     sets = {_set_key(header): header for header in headers}
-    files = [header["questions"]["name"] for header in sets.values()]
+    pairs = {(header["questions"]["name"], header["search"]["name"]) for header in sets.values()}
+    files = [file for file, _ in pairs]
     names: dict[tuple[str, str], str] = {}
     for key, header in sets.items():
         name = header["questions"]["name"]
         if files.count(name) > 1:
             name += f" over {header['search']['name']}"
-        names[key] = f"{name}, version {len(names) + 1}" if name in names.values() else name
+        names[key] = f"{name} (set {len(names) + 1})" if name in names.values() else name
     return names

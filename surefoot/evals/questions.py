@@ -122,7 +122,7 @@ def _json_records(text: str) -> Iterator[Located]:
 def _rows(text: str) -> Iterator[Located]:
     lines = io.StringIO(text).readlines()
     above, delimiter, header = _header(lines)
-    reader = csv.reader(lines[above:], delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(lines[above:], delimiter=delimiter, skipinitialspace=True, strict=True)
     for cells in _checked(reader, above):
         where = f"Line {above + reader.line_num}"
         if any(cell.strip() for cell in cells[len(header) :]):

@@ -17,7 +17,7 @@ from surefoot.evals.comparison import (
 from surefoot.evals.log import Run
 from surefoot.evals.summary import Prices, Summary, summarize
 
-BLANK = "–"
+BLANK = "-"
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~]|(?<![^\W_])_|_(?![^\W_])")
 
 
@@ -27,9 +27,7 @@ def report(runs: Sequence[Run], reference: str | None = None, prices: Prices | N
     labels = list(dict.fromkeys(entry.label for entry in results))
     reference = reference or ("rag" if "rag" in labels else labels[0])
     if reference not in labels:
-        raise UsageError(
-            f"No run of {reference!r} to compare with. There are: {', '.join(labels)}."
-        )
+        raise UsageError(f"Unknown reference {reference!r}. Choose from: {', '.join(labels)}.")
     models = _text(", ".join(sorted({run.header["model"] for run in runs})))
     blocks = [
         "# Evaluation",
