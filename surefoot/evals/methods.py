@@ -64,7 +64,13 @@ def build_method(name: str, model: CappedModel, search: Search, settings: dict[s
 
 
 def attempt(ledger: Sequence[Charge], stop_reason: str | None, **fields: Any) -> Attempt:
-    errors = [charge["error"] for charge in ledger if charge["error"]]
+    # A failure that used up budget handicaps the method, even if it went on to answer.
+    errors = [
+        charge["error"]
+        for charge in ledger
+        if charge["error"]
+        and (stop_reason in FAILURES or charge["tool_calls"] or charge["output_tokens"])
+    ]
     blank = Attempt(
         answer=None,
         best_guess=None,
@@ -76,7 +82,7 @@ def attempt(ledger: Sequence[Charge], stop_reason: str | None, **fields: Any) ->
         spent=total(ledger),
         model_calls=sum(charge["kind"] == "model" for charge in ledger),
         stop_reason=stop_reason,
-        error=errors[-1] if errors and stop_reason in FAILURES else None,
+        error=errors[-1] if errors else None,
         actions=[],
         retrieved=[],
     )

@@ -105,6 +105,12 @@ def test_a_failing_question_is_recorded_and_retried_on_resume(run):
     assert [row["em"] for row in read_run(result.folder).rows] == [1] * 4
 
 
+def test_a_failure_counts_if_it_used_up_budget(run):
+    with OpenAIServer([429, "Tartu", Say(fault="drop"), "Tartu"]) as server:
+        rows = run(server.model(), limit=2, workers=1).rows
+    assert [(row["em"], bool(row["error"])) for row in rows] == [(1, False), (1, True)]
+
+
 def test_a_crash_in_a_method_costs_one_question(run, monkeypatch):
     monkeypatch.setattr(runner, "build_method", lambda *_: lambda question: 1 / 0)
     assert summarize(run().rows).failed == 4
