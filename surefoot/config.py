@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from surefoot.errors import UsageError
 
@@ -17,7 +17,7 @@ class Checked(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
 
-    def __init__(self, **values: Any) -> None:
+    def __init__(self, /, **values: Any) -> None:
         try:
             super().__init__(**values)
         except ValidationError as error:
@@ -39,6 +39,17 @@ class Checked(BaseModel):
             nested = isinstance(values.get(name), Checked) and isinstance(value, Mapping | Checked)
             values[name] = values[name].updated(value) if nested else value
         return type(self)(**values)
+
+    def as_defaults(self) -> type[Self]:
+        """This class with these values as its defaults, which is what Studio shows."""
+        fields: dict[str, Any] = {
+            name: (
+                field.rebuild_annotation(),
+                Field(getattr(self, name), description=field.description),
+            )
+            for name, field in type(self).model_fields.items()
+        }
+        return create_model(type(self).__name__, __base__=type(self), **fields)
 
 
 class Budget(Checked):
@@ -63,6 +74,9 @@ class Settings(Checked):
     evidence_chars: int | None = Field(default=24_000, ge=100)
     """Evidence per prompt. Past it, only the sentences that matter most are sent."""
 
+    evidence_floor: float = Field(default=0.0, ge=0, le=1)
+    """When trimming, drop sentences that matter less than this share of the best one."""
+
     chooser: Literal["voi", "model", "both"] = "both"
     """Who picks each action. With "both", VOI recommends and the model may overrule it."""
     critic: Literal["evidence", "model"] = "evidence"
@@ -81,6 +95,8 @@ class Settings(Checked):
     """Let VOI pay for a plan even while a search that costs no tokens is at hand."""
     free_hop: bool = False
     """Follow names in the evidence before asking the model for a query."""
+    narrow: bool = False
+    """Once the evidence settles the first hop, ask the model only the last."""
     compare: bool = False
     """Settle comparisons of dates and quantities in code."""
     finalizer: bool = True
@@ -113,10 +129,12 @@ LOCAL: dict[str, Any] = {"step_tokens": 96, "answer_tokens": 256}
 LOCAL_SUREFOOT: dict[str, Any] = {
     "chooser": "voi",
     "free_hop": True,
+    "narrow": True,
     "compare": True,
     "verbalize": False,
     "reflection": False,
-    "evidence_chars": 900,
+    "evidence_chars": 700,
+    "evidence_floor": 0.1,
 }
 
 PRESETS: dict[str, dict[str, Any]] = {

@@ -206,9 +206,9 @@ def test_a_fork_runs_on_from_an_edited_checkpoint(client, model):
     original = client.runs.wait(thread, "agent", input=QUESTION)
     history = client.threads.get_history(thread, limit=100)
     before = next(state for state in history if state["next"] == ["finalize"])
-    stricter = before["values"]["settings"] | {"abstain_below": 1}
+    stricter = before["values"]["run_settings"] | {"abstain_below": 1}
     fork = client.threads.update_state(
-        thread, {"settings": stricter}, checkpoint=before["checkpoint"]
+        thread, {"run_settings": stricter}, checkpoint=before["checkpoint"]
     )
 
     result = client.runs.wait(thread, "agent", input=None, checkpoint=fork["checkpoint"])

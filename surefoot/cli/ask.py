@@ -18,6 +18,14 @@ def register(commands: Any) -> None:
     parser.add_argument("question")
     add_agent_options(parser)
     parser.add_argument("--preset", default="surefoot", help="surefoot (default), voi or auq")
+    parser.add_argument("--calibration", metavar="FILE", help="a file from `surefoot calibrate`")
+    parser.add_argument(
+        "--risk",
+        metavar="SHARE",
+        type=float,
+        help="abstain so that at most this share of answers is wrong",
+    )
+    parser.add_argument("--trace", metavar="FILE", help="save the run as one offline HTML page")
     parser.add_argument("--json", action="store_true", help="print the result alone, as JSON")
     parser.set_defaults(run=run)
 
@@ -30,7 +38,12 @@ def run(arguments: argparse.Namespace) -> int:
     from surefoot.state.schema import Result
 
     agent = build_agent(
-        model_from(arguments), search_from(arguments), preset=arguments.preset, **settings
+        model_from(arguments),
+        search_from(arguments),
+        preset=arguments.preset,
+        calibration=arguments.calibration,
+        risk=arguments.risk,
+        **settings,
     )
     state: dict[str, Any] = {}
     for mode, chunk in agent.stream(
@@ -47,6 +60,10 @@ def run(arguments: argparse.Namespace) -> int:
         )
     else:
         print("\n".join(_report(state)))
+    if arguments.trace:
+        from surefoot.trace import trace_view
+
+        trace_view(state).save(arguments.trace)
     return int(state["stop_reason"] in FAILURES)
 
 

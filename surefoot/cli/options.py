@@ -3,9 +3,12 @@
 import argparse
 import json
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from surefoot.errors import UsageError
+
+if TYPE_CHECKING:
+    from surefoot.config import Checked
 
 
 def add_agent_options(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +34,9 @@ def add_agent_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def settings_from(arguments: argparse.Namespace) -> dict[str, Any]:
+def settings_from(
+    arguments: argparse.Namespace, schema: "type[Checked] | None" = None
+) -> dict[str, Any]:
     """The settings given, `budget` among them, checked before anything slow starts."""
     from surefoot.config import Settings
 
@@ -40,7 +45,7 @@ def settings_from(arguments: argparse.Namespace) -> dict[str, Any]:
     if given := {name: limit for name, limit in limits.items() if limit is not None}:
         already = settings.get("budget")
         settings["budget"] = already | given if isinstance(already, dict) else given
-    Settings().updated(settings)
+    (schema or Settings)().updated(settings)
     return settings
 
 

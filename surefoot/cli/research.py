@@ -12,7 +12,7 @@ from typing import Any
 from uuid import NAMESPACE_OID, uuid5
 
 from surefoot.cli.ask import FAILURES, spend_line
-from surefoot.cli.options import add_agent_options, model_from, search_from
+from surefoot.cli.options import add_agent_options, model_from, search_from, settings_from
 from surefoot.cli.terminal import plain, printable
 from surefoot.errors import UsageError
 
@@ -87,13 +87,7 @@ def research_settings_from(arguments: argparse.Namespace) -> dict[str, Any]:
     """The settings given, `budget` among them, checked before anything slow starts."""
     from surefoot.research.settings import ResearchSettings
 
-    limits = {name: getattr(arguments, name) for name in ("tool_calls", "output_tokens")}
-    settings: dict[str, Any] = dict(arguments.set)
-    if given := {name: limit for name, limit in limits.items() if limit is not None}:
-        already = settings.get("budget")
-        settings["budget"] = already | given if isinstance(already, dict) else given
-    ResearchSettings().updated(settings)
-    return settings
+    return settings_from(arguments, ResearchSettings)
 
 
 def progress_lines(event: Mapping[str, Any]) -> list[str]:

@@ -1,12 +1,13 @@
 """The agent: its wiring, and the function that builds it."""
 
+import os
+from dataclasses import replace
 from typing import Any, get_args, get_type_hints
 
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Checkpointer
-from pydantic import Field, create_model
 
-from surefoot.config import Budget, Settings, preset_settings
+from surefoot.config import Budget, preset_settings
 from surefoot.graphs import routes
 from surefoot.graphs.compiled import Agent
 from surefoot.graphs.paid_steps import PaidSteps, Route, edge
@@ -20,13 +21,14 @@ from surefoot.nodes.reflect import reflect
 from surefoot.nodes.retrieve_context import retrieve_context
 from surefoot.nodes.search import search
 from surefoot.nodes.verbalize_confidence import verbalize_confidence
+from surefoot.policy.calibrator import Calibrator, weighing_for
 from surefoot.prompts import Prompts
 from surefoot.state.schema import Input, Result, State
 from surefoot.tools.default import load_search
 
 
 def build_graph(paid: PaidSteps) -> StateGraph[Any, Any, Any, Any]:
-    context = _context_schema(paid.kit.settings)
+    context = paid.kit.settings.as_defaults()
     graph = StateGraph(State, context, input_schema=Input, output_schema=Result)
 
     def branch(name: str, route: Route) -> None:
@@ -58,6 +60,8 @@ def build_agent(
     budget: Budget | None = None,
     preset: str = "surefoot",
     base_url: str | None = None,
+    calibration: str | os.PathLike[str] | Calibrator | None = None,
+    risk: float | None = None,
     prompts: Prompts | None = None,
     policies: Policies | None = None,
     checkpointer: Checkpointer = None,
@@ -72,27 +76,26 @@ def build_agent(
         budget: The limits for each question.
         preset: "surefoot", or "voi" or "auq" to follow one paper.
         base_url: An OpenAI-compatible server that serves the named model.
+        calibration: A file from `surefoot calibrate`. The default local model has its own.
+        risk: Abstain so that at most this share of the answers given are wrong.
         settings: Any field of `Settings`, such as `confidence_threshold=0.9`.
     """
     capped = load_model(model, base_url)
     defaults = preset_settings(preset, local=capped.local)
+    policies = policies or Policies()
+    # A shipped calibrator was fitted on the default preset, and holds for no other.
+    if (
+        calibration
+        or risk is not None
+        or (preset == "surefoot" and policies.weigh is Policies().weigh)
+    ):
+        weigh, certified = weighing_for(capped.name, calibration, risk)
+        policies, defaults = replace(policies, weigh=weigh), defaults.updated(certified)
     chosen = defaults.updated(settings if budget is None else settings | {"budget": budget})
-    kit = Kit(chosen, prompts or Prompts(), policies or Policies(), sets_temperature=capped.local)
+    kit = Kit(chosen, prompts or Prompts(), policies, sets_temperature=capped.local)
     graph = build_graph(PaidSteps(capped, load_search(search), kit))
     return Agent.of(graph.compile(checkpointer, name="surefoot"))
 
 
 def _always(node: str) -> Route:
     return lambda now: node
-
-
-def _context_schema(settings: Settings) -> type[Settings]:
-    """`Settings` with this agent's values as the defaults, which is what Studio shows."""
-    fields: dict[str, Any] = {
-        name: (
-            field.rebuild_annotation(),
-            Field(getattr(settings, name), description=field.description),
-        )
-        for name, field in Settings.model_fields.items()
-    }
-    return create_model("Settings", __base__=Settings, **fields)

@@ -11,6 +11,7 @@ from surefoot.errors import CredentialsError, UsageError
 from surefoot.meter import Meter, new_hold
 from surefoot.meter.meter import Search
 from surefoot.model.capped import CappedModel
+from surefoot.nodes.act import tokens_needed
 from surefoot.nodes.begin import begin
 from surefoot.nodes.kit import Kit
 from surefoot.nodes.search import pending_queries
@@ -31,7 +32,7 @@ class PaidSteps:
 
     def first(self, route: Route) -> Dual[State, Update]:
         async def run(state: State) -> Update:
-            return _with_hold(state, begin(state, self.kit.settings), route)
+            return self._with_hold(state, begin(state, self.kit.settings), route)
 
         return Dual(run, "begin")
 
@@ -53,9 +54,14 @@ class PaidSteps:
                 raise
             if len(meter.ledger) > len(state["ledger"]):
                 update |= {"ledger": meter.ledger, "spent": total(meter.ledger)}
-            return _with_hold(state, update, route)
+            return self._with_hold(state, update, route)
 
         return Dual(run, node.__name__)
+
+    def _with_hold(self, state: State, update: Update, route: Route) -> Update:
+        after = cast(State, {**state, **update})
+        next_step = Situation(after | {"remaining_steps": after["remaining_steps"] - 1})
+        return update | {"hold": _hold_for(route(Situation(after)), next_step, self.kit)}
 
 
 def edge(route: Route) -> Dual[State, str]:
@@ -65,15 +71,10 @@ def edge(route: Route) -> Dual[State, str]:
     return Dual(run, route.__name__)
 
 
-def _with_hold(state: State, update: Update, route: Route) -> Update:
-    after = Situation(cast(State, {**state, **update}))
-    return update | {"hold": _hold_for(route(after), after)}
-
-
-def _hold_for(node: str, now: Situation) -> Hold:
+def _hold_for(node: str, now: Situation, kit: Kit) -> Hold:
     balance, settings = now.balance, now.settings
     if node == "act":
-        return new_hold(output_tokens=max(balance.step_cap, balance.answer_cap))
+        return new_hold(output_tokens=tokens_needed(now, kit))
     if node == "reflect":
         most = balance.affordable_samples * settings.reflection_depth * settings.step_tokens
         return new_hold(output_tokens=int(min(balance.spare_tokens, most)))

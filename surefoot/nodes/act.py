@@ -1,5 +1,7 @@
 """Score the actions by VOI, and write the chosen one out: by rule if evident, else by the model."""
 
+from typing import NamedTuple
+
 from surefoot.meter import Meter
 from surefoot.nodes.briefing import Briefing
 from surefoot.nodes.kit import Kit
@@ -11,44 +13,41 @@ from surefoot.policy.replies import parse_grade
 from surefoot.policy.text import coverage, one_line, terms
 from surefoot.prompts import request
 from surefoot.state.budget import MIN_CAP, total
-from surefoot.state.records import Step
+from surefoot.state.records import Move, Step
 from surefoot.state.schema import Update
+
+
+class _Plan(NamedTuple):
+    briefing: Briefing
+    free_move: Move | None
+    cap: int  # for the call that writes the move, if it is not free
+
+
+def tokens_needed(now: Situation, kit: Kit) -> int:
+    """What `act` will spend at most, so that no more than that is reserved for it."""
+    if now.state["task"] is None or _awaits_grade(now):
+        return now.balance.step_cap
+    return _plan(now, kit).cap
 
 
 async def act(now: Situation, meter: Meter, kit: Kit) -> Update:
     if now.state["task"] is None:
         return {"task": await _self_contained(now, meter, kit)}
-    if now.steps and now.step["action"] == "search" and now.step["value"] is None:
+    if _awaits_grade(now):
         return {"steps": [*now.steps[:-1], await _graded(now, meter, kit)]}
-    options = Options(now.state)
-    decision = kit.policies.decide(
-        options.features,
-        now.balance,
-        feasible=options.feasible,
-        free=options.free_moves,
-        history=[step["action"] for step in now.steps],
+    briefing, free_move, cap = _plan(now, kit)
+    if not (free_move or cap):
+        return {"misfires": MAX_MISFIRES}
+    move = free_move or briefing.read(
+        await meter.generate(briefing.messages(verbalize=now.settings.verbalize), cap)
     )
-    briefing = Briefing(now, kit.prompts, decision, now.steps)
-    first_search = (
-        not now.steps and now.settings.chooser != "voi" and "search" in options.free_moves
-    )
-    move = options.free_moves.get("search" if first_search else decision["recommended"])
-    is_free = move is not None
-    if not is_free:
-        closing = briefing.menu == ["answer"]
-        cap = now.balance.answer_cap if closing else now.balance.step_cap
-        if not cap:
-            return {"misfires": MAX_MISFIRES}
-        move = briefing.read(
-            await meter.generate(briefing.messages(verbalize=now.settings.verbalize), cap)
-        )
     if move is None:
         return {"misfires": now.state["misfires"] + 1}
     parent, direction = tree.frontier(now.steps)
     proposal = Step(
         **move,
-        **decision,
-        author="rule" if is_free else "model",
+        **briefing.decision,
+        author="rule" if free_move else "model",
         parent=parent,
         direction=direction,
         confidence=None,
@@ -62,6 +61,28 @@ async def act(now: Situation, meter: Meter, kit: Kit) -> Update:
         spent=total([]),
     )
     return {"proposal": proposal, "misfires": 0, "full_history": False}
+
+
+def _plan(now: Situation, kit: Kit) -> _Plan:
+    options = Options(now.state)
+    decision = kit.policies.decide(
+        options.features,
+        now.balance,
+        feasible=options.feasible,
+        free=options.free_moves,
+        history=[step["action"] for step in now.steps],
+    )
+    briefing = Briefing(now, kit.prompts, decision, now.steps)
+    # A model that chooses for itself still starts from a search for the question.
+    opens = not now.steps and now.settings.chooser != "voi" and "search" in options.free_moves
+    if free_move := options.free_moves.get("search" if opens else decision["recommended"]):
+        return _Plan(briefing, free_move, 0)
+    closing = briefing.menu == ["answer"]
+    return _Plan(briefing, None, now.balance.answer_cap if closing else now.balance.step_cap)
+
+
+def _awaits_grade(now: Situation) -> bool:
+    return bool(now.steps) and now.step["action"] == "search" and now.step["value"] is None
 
 
 async def _self_contained(now: Situation, meter: Meter, kit: Kit) -> str:
@@ -81,7 +102,7 @@ async def _graded(now: Situation, meter: Meter, kit: Kit) -> Step:
     """The latest search with its value, from the model as critic."""
     step = now.step
     found = [now.state["evidence"][index] for index in step["passages"]]
-    shown = excerpts(now.question, found, now.settings.evidence_chars, step["searched"])
+    shown = excerpts(now.question, found, now.settings.evidence_chars)
     messages = kit.prompts.critic.messages(
         request(now.question.text, shown), today=now.state["today"]
     )

@@ -23,7 +23,7 @@ def begin(state: State, defaults: Settings) -> Update:
     asked, earlier = _question(state)
     return {
         "version": STATE_VERSION,
-        "settings": settings.model_dump(mode="json"),
+        "run_settings": settings.model_dump(mode="json"),
         "limits": settings.budget.model_dump(),
         "today": date.today().isoformat(),
         "asked": asked,

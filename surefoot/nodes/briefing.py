@@ -9,6 +9,7 @@ from surefoot.model.reply import Reply
 from surefoot.nodes.situation import Situation
 from surefoot.policy import tree
 from surefoot.policy.excerpts import excerpts
+from surefoot.policy.narrow import last_hop
 from surefoot.policy.replies import parse_move
 from surefoot.policy.text import one_line, shorten
 from surefoot.prompts import Prompts, request
@@ -31,6 +32,8 @@ class Briefing:
         """The actions the model may take. Guards keep it from answering only after a weak draft."""
         if self.now.settings.chooser == "voi":
             return [self.decision["recommended"]]
+        if not self.now.balance.step_cap:  # a free search may be feasible, but not a written one
+            return ["answer"]
         after_draft = bool(self.history) and self.history[-1]["action"] == "answer"
         return [
             action
@@ -54,7 +57,7 @@ class Briefing:
         else:
             prompt = prompts.search if menu == ["search"] else prompts.decompose
         return prompt.messages(
-            request(now.question.text, self._evidence(), *context, *extra),
+            request(*self._question_and_evidence(), *context, *extra),
             today=now.state["today"],
             verbalize=prompts.verbalize if verbalize else "",
         )
@@ -78,14 +81,17 @@ class Briefing:
         window = None if self.now.state["full_history"] else self.now.settings.memory_window
         return 0 if window is None else max(0, len(self.history) - window)
 
-    def _evidence(self) -> list[Passage]:
+    def _question_and_evidence(self) -> tuple[str, list[Passage]]:
         settings, state = self.now.settings, self.now.state
         steps = self.history if settings.keep_evidence else self.history[self._first_visible() :]
         evidence = [state["evidence"][index] for step in steps for index in step["passages"]]
         limit = settings.evidence_chars
         if limit and state["full_history"]:
             limit *= FULL_HISTORY_EVIDENCE
-        return excerpts(self.now.question, evidence, limit, self.now.searched)
+        question = self.now.question
+        if settings.narrow and self.menu == ["answer"] and not self.now.drafts:
+            question, evidence = last_hop(question, evidence) or (question, evidence)
+        return question.text, excerpts(question, evidence, limit, settings.evidence_floor)
 
     def _memory(self) -> str:
         """AUQ's memory: each step's action, observation, confidence and explanation."""

@@ -27,7 +27,9 @@ class Options(Situation):
         if self.can_search and (search := self._free_search()):
             moves["search"] = search
         if self.settings.compare and (settled := compare(self.question, self.state["evidence"])):
-            moves["answer"] = _by_rule("answer", settled.answer, settled.explanation)
+            moves["answer"] = _by_rule(
+                "answer", settled.answer, settled.explanation, settled.confidence
+            )
         return moves
 
     @cached_property
@@ -114,11 +116,13 @@ class Options(Situation):
         return max([overlap, *(jaccard(latest, query) for query in earlier)])
 
 
-def _by_rule(action: Action, content: str, explanation: str) -> Move:
+def _by_rule(
+    action: Action, content: str, explanation: str, confidence: float | None = None
+) -> Move:
     return Move(
         action=action,
         content=[content],
-        stated_confidence=None,
+        stated_confidence=confidence,
         explanation=explanation,
         token_probability=None,
     )

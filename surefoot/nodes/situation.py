@@ -27,7 +27,7 @@ class Situation:
 
     @cached_property
     def settings(self) -> Settings:
-        return Settings(**self.state["settings"])
+        return Settings(**self.state["run_settings"])
 
     @cached_property
     def question(self) -> Question:

@@ -21,7 +21,7 @@ def weigh(signals: Signals) -> float:
     """The model's belief in its answer, marked down for each thing the run fails to show."""
     beliefs = (signals["stated"], signals["token_probability"], signals["agreement"])
     known = [belief for belief in beliefs if belief is not None]
-    belief = 0.9 if signals["computed"] else fmean(known or [UNKNOWN_BELIEF])
+    belief = fmean(known or [UNKNOWN_BELIEF])
     # Evidence seldom repeats every word of a question, so most of them is full marks.
     chain = min(1.0, signals["chain"] / 0.75)
     support = min(1.0, signals["support"] / 0.75)

@@ -3,21 +3,28 @@
 from collections.abc import Sequence
 
 from surefoot.policy.question import Question
-from surefoot.policy.text import coverage, sentences, terms
+from surefoot.policy.relevance import relevance
+from surefoot.policy.text import shorten
 from surefoot.state.records import Passage
 
 
 def excerpts(
-    question: Question, evidence: Sequence[Passage], limit: int | None, queries: Sequence[str] = ()
+    question: Question, evidence: Sequence[Passage], limit: int | None, floor: float = 0
 ) -> list[Passage]:
     """The evidence within `limit` characters: whole if it fits, or else its best sentences."""
     if limit is None or sum(len(passage["text"]) for passage in evidence) <= limit:
         return list(evidence)
-    lines = [(i, j, s) for i, p in enumerate(evidence) for j, s in enumerate(sentences(p["text"]))]
-    kept = []
-    for line in sorted(lines, key=lambda x: -coverage(question.terms, terms(x[2]))):
-        if len(line[2]) <= limit:
-            kept.append(line)
-            limit -= len(line[2])
-    texts = {i: " ".join(s for k, _, s in sorted(kept) if k == i) for i, _, _ in kept}
-    return [evidence[i] | {"text": text} for i, text in texts.items()]
+    view = relevance(question, evidence)
+    kept: dict[int, dict[int, str]] = {}
+    for line in view.lines:
+        text = view.pages[line.page].sentences[line.sentence]
+        if line.score < floor * view.lines[0].score:
+            break
+        if len(text) <= limit or not kept:
+            kept.setdefault(line.page, {})[line.sentence] = shorten(text, limit)
+            limit -= len(text)
+    in_hop_order = sorted(kept, key=lambda page: view.links[page] is not None)
+    return [
+        evidence[page] | {"text": " ".join(text for _, text in sorted(kept[page].items()))}
+        for page in in_hop_order
+    ]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from surefoot.policy.text import STOP_WORDS, names, one_line, shorten, terms
+from surefoot.policy.text import names, one_line, shorten, terms
 
 Kind = Literal["explain", "choice", "polar", "year", "date", "number", "place", "person", "other"]
 
@@ -17,8 +17,8 @@ _AUXILIARY = "is|are|was|were|do|does|did|has|have|had|can|could|will|would|shou
 _KINDS: tuple[tuple[Kind, str], ...] = (
     (
         "explain",
-        rf"(?:^|[,.?] |^(?:and|so|but) )(?:why|how (?:{_AUXILIARY}|to|come|might|must)|explain|describe|"
-        r"summari[sz]e|compare|tell me about|what (?:is|are) the differences?)\b|"
+        rf"(?:^|[,.?] |^(?:and|so|but) )(?:why|how (?:{_AUXILIARY}|to|come|might|must)|"
+        r"explain|describe|summari[sz]e|compare|tell me about|what (?:is|are) the differences?)\b|"
         r"(?:^| )왜 |어떻게|설명해|为什么|為什麼|如何|怎么|なぜ",
     ),
     ("polar", rf"^(?:{_AUXILIARY})\b(?!.*\b(?:what|tell me|you know)\b)"),
@@ -29,7 +29,8 @@ _KINDS: tuple[tuple[Kind, str], ...] = (
     ),
     (
         "date",
-        r"^when\b(?!.*, (?:what|who|which|where))|\b(?:what|which) (?:date|day)\b|\bdate of \w+ of\b|\bwhen\W*$|언제",
+        r"^when\b(?!.*, (?:what|who|which|where))|"
+        r"\b(?:what|which) (?:date|day)\b|\bdate of \w+ of\b|\bwhen\W*$|언제",
     ),
     (
         "place",
@@ -39,8 +40,9 @@ _KINDS: tuple[tuple[Kind, str], ...] = (
     ("person", r"^whom?\b|\bwhom?\W*$|누구|谁"),
 )
 _COMPARATIVE = re.compile(
-    r"\b(?:more|less|fewer|same|both|in common|than|(?:earli|lat|old|young|new|long|short|larg|bigg|"
-    r"small|tall|high|low|furth|farth|clos)er)\b|\b(?:first|last|earliest|oldest|youngest)\b.*\bor\b|"
+    r"\b(?:more|less|fewer|same|both|in common|than|(?:earli|lat|old|young|new|long|short|"
+    r"larg|bigg|small|tall|high|low|furth|farth|clos)er)\b|"
+    r"\b(?:first|last|earliest|oldest|youngest)\b.*\bor\b|"
     r"\bor\b.*\b(?:first|last)\b"
 )
 # Each of these hangs one description on another: "the author of", "the firm that", "her son's".
@@ -49,6 +51,13 @@ _LINK = re.compile(
     r"\bthe (?!(?:name|place|date|type|kind|number)\b)\w+ of\b|\b\w+ed (?:by|in|after)\b"
 )
 _PAIR = re.compile(r"\b(?:between|out of|of these)\b:? (.+?) and (.+?)(?:,|\?|$)", re.IGNORECASE)
+_WHICH = re.compile(r"\b(?:which|who|whose)\b", re.IGNORECASE)
+_CLOSING_NAME = re.compile(r" ([A-Z]\S*(?: (?:of|the|and|de|la|van|von|[^a-z\s]\S*))*)$")
+_PREDICATE = re.compile(
+    rf",? (?:{_AUXILIARY}|who|which|born|died|came|first|[a-z]{{3,}}ed|[a-z]{{3,}}er)\b|, (?=[a-z])"
+)
+# These say what kind of answer is wanted, and are seldom in the sentence that gives it.
+FRAME = terms("place name type kind date year")
 _ANALYSED_CHARS = 600
 
 
@@ -72,27 +81,34 @@ def analyse(text: str) -> Question:
     links = len(_LINK.findall(lowered)) + 2 * (comparative or bool(options))
     compositional = min(0.9, 0.1 + 0.4 * links)
     return Question(
-        text, "choice" if options else kind, options, comparative, compositional, terms(text)
+        text,
+        "choice" if options else kind,
+        options,
+        comparative,
+        compositional,
+        terms(text) - FRAME,
     )
 
 
 def _options(wording: str, kind: Kind, comparative: bool) -> tuple[str, ...]:
-    asks_which = re.search(r"\b(?:which|who)\b", wording, re.IGNORECASE)
-    wording = wording.removesuffix("?")
-    if wording.count(" or ") == 1:
+    wording = wording.removesuffix("?").strip()
+    asks_which = _WHICH.search(wording)
+    if wording.count(" or ") == 1 and (asks_which or kind == "polar"):
         before, after = wording.split(" or ")
-        clause = re.split(r"[,:?] ", before.rstrip(", "), maxsplit=1)
-        if len(clause) == 2 and asks_which and not re.search(r"\b(?:which|who)\b", clause[1]):
-            return _trimmed(clause[1]), _trimmed(after)
-        if (asks_which or (kind == "polar" and comparative)) and (left := names(before)):
-            right = names(after)
-            if right and before.endswith(left[-1]) and after.startswith(right[0]):
-                return left[-1], right[0]
+        before = before.rstrip(", ")
+        set_off = re.split(r"[,:?] ", before[asks_which.end() :], maxsplit=1) if asks_which else []
+        if len(set_off) == 2:
+            return _option(set_off[1]), _option(after)
+        # With no comma to mark where the first option starts, its capitals must.
+        if (asks_which or comparative) and (first := _CLOSING_NAME.search(before)) and names(after):
+            return _option(first[1]), _option(after)
     elif asks_which and comparative and (pair := _PAIR.search(wording)):
-        return _trimmed(pair[1]), _trimmed(pair[2])
+        return _option(pair[1]), _option(pair[2])
     return ()
 
 
-def _trimmed(option: str) -> str:
-    first, _, rest = option.strip().partition(" ")
-    return (rest if rest and first in STOP_WORDS and rest[0].isupper() else option).strip(' ,"')
+def _option(text: str) -> str:
+    """Without the article before it, or the rest of the question after it."""
+    if not text.islower():
+        text = _PREDICATE.split(re.sub(r"^(?:the|an?) ", "", text.strip()))[0]
+    return text.strip(' ,"')

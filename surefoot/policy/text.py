@@ -35,6 +35,8 @@ _FAMILIES = (
 )
 _FAMILY_OF = {word: family.split()[0] for family in _FAMILIES for word in family.split()}
 
+RELATIONS = frozenset(_FAMILY_OF.values())
+
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # kana, Han, Hangul
 _WORD = re.compile(rf"[{_UNSPACED}]+|[^\W_{_UNSPACED}]+")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
@@ -44,6 +46,7 @@ _ABBREVIATION = re.compile(
     r"(?:^|\W)(?:[^\W\d_\uac00-\ud7af]|Mr|Mrs|Ms|Dr|St|Jr|Sr|No|Mt|Lt|Gen|Col|Rev|Prof|Inc|Co|Bros|vs|ca)$"
 )
 _NAME_TOKEN = re.compile(r"[^\W_]+(?:[-'’&][^\W_]{2,})*(?:(?<=\b\w)\.)?")
+_WORD_GAPS = (" ", "\n", "\r\n", "\xa0")  # a name may be wrapped across lines
 _NAME_JOINERS = frozenset(
     {"of", "the", "de", "la", "le", "du", "da", "di", "del", "van", "von", "der"}
 )
@@ -90,13 +93,14 @@ def jaccard(first: str, second: str) -> float:
 
 
 @lru_cache(maxsize=4096)
-def _spaced(text: str) -> str:
+def spaced(text: str) -> str:
+    """The folded words with a space on each side, for finding whole phrases."""
     return f" {' '.join(words(text))} "
 
 
 def mentions(text: str, phrase: str) -> bool:
     """Whether `phrase` occurs as whole words, whatever the case, accents and punctuation."""
-    return bool(words(phrase)) and _spaced(phrase) in _spaced(text)
+    return bool(words(phrase)) and spaced(phrase) in spaced(text)
 
 
 @lru_cache(maxsize=512)
@@ -117,7 +121,7 @@ def names(text: str) -> tuple[str, ...]:
     spans: list[list[int]] = []
     reach = -2  # where the current run ends, counting joiners that may yet lead nowhere
     for token in _NAME_TOKEN.finditer(text):
-        word, adjacent = token.group(), text[reach : token.start()] == " " and reach > 0
+        word, adjacent = token.group(), reach > 0 and text[reach : token.start()] in _WORD_GAPS
         if word[0].isupper() and adjacent:
             spans[-1][1] = reach = token.end()
         elif word[0].isupper() and word.casefold() not in STOP_WORDS:

@@ -26,6 +26,10 @@ NUMBER = re.compile(
 SLOTS = {"year": YEAR, "date": DATE, "number": NUMBER}
 
 
+def is_month(word: str) -> bool:
+    return bool(re.fullmatch(_MONTH, word))
+
+
 def date_parts(date: str) -> tuple[int, ...]:
     """A match of DATE as (year,), (year, month) or (year, month, day)."""
     numbers = [int(digits) for digits in re.findall(r"\d+", date)]

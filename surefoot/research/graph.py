@@ -5,7 +5,6 @@ from typing import Any
 
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Checkpointer
-from pydantic import Field, create_model
 
 from surefoot.concurrency import Dual
 from surefoot.config import Budget
@@ -16,7 +15,7 @@ from surefoot.nodes.kit import Policies
 from surefoot.research.investigation import investigate, read_pages
 from surefoot.research.planning import plan, reflect_on_plan
 from surefoot.research.prompts import ResearchPrompts
-from surefoot.research.settings import ResearchSettings, default_settings
+from surefoot.research.settings import default_settings
 from surefoot.research.stages import Stages
 from surefoot.research.state import Report, ResearchState
 from surefoot.research.writing import write
@@ -26,7 +25,7 @@ from surefoot.tools.tavily import Tavily
 
 
 def build_graph(stages: Stages, agent: Agent) -> StateGraph[Any, Any, Any, Any]:
-    context = _context_schema(stages.settings)
+    context = stages.settings.as_defaults()
     graph = StateGraph(ResearchState, context, input_schema=Input, output_schema=Report)
 
     def add(name: str, run: Any, *destinations: str) -> None:
@@ -74,15 +73,3 @@ def build_researcher(
     reader = search.backend.reader if isinstance(search.backend, Tavily) else None
     graph = build_graph(Stages(capped, reader, chosen, prompts), agent)
     return Agent.of(graph.compile(checkpointer, name="surefoot_researcher"))
-
-
-def _context_schema(settings: ResearchSettings) -> type[ResearchSettings]:
-    """The settings with this researcher's values as the defaults, which is what Studio shows."""
-    fields: dict[str, Any] = {
-        name: (
-            field.rebuild_annotation(),
-            Field(getattr(settings, name), description=field.description),
-        )
-        for name, field in ResearchSettings.model_fields.items()
-    }
-    return create_model("ResearchSettings", __base__=ResearchSettings, **fields)

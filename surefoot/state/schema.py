@@ -46,14 +46,14 @@ class Result(TypedDict):
     steps: list[Step]
     repair: Repair | None
     ledger: list[Charge]
+    asked: str  # the question as the user put it
+    run_settings: dict[str, Any]  # a Settings as JSON: context is not checkpointed, and this is
     messages: Annotated[list[AnyMessage], add_messages]
 
 
 class State(Input, Result):  # type: ignore[misc]  # `messages` is optional only as input
     version: int
-    settings: dict[str, Any]  # a Settings as JSON: context is not checkpointed, and this is
     today: str
-    asked: str  # the question as the user put it
     task: str | None  # the question made self-contained; None until a follow-up is rewritten
     conversation: str
     proposal: Step | None  # written by `act`, and not yet in memory

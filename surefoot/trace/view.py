@@ -28,7 +28,7 @@ SHOWN_KEYS = (
     "repair",
     "evidence",
     "citations",
-    "settings",
+    "run_settings",
 )
 
 _templates = Environment(

@@ -1,4 +1,4 @@
-"""Convert a Llama-architecture safetensors checkpoint to a Q4_0 GGUF file, without torch."""
+"""Convert a Llama-architecture safetensors checkpoint to a 4-bit GGUF file, without torch."""
 
 from contextlib import closing
 from pathlib import Path
@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.progress import track
 
 from surefoot.errors import UsageError
+from surefoot.model.local import q4k
 from surefoot.model.local.checkpoint import Checkpoint, read_checkpoint, unconvertible
 
 Floats = NDArray[np.float32]
@@ -27,13 +28,15 @@ def convert(folder: Path, destination: Path) -> None:
     with closing(gguf.GGUFWriter(destination, "llama")) as writer:
         _add_architecture(writer, checkpoint)
         _add_tokenizer(writer, checkpoint)
-        for key in track(tensors, "Converting to Q4_0", console=Console(stderr=True)):
+        for key in track(tensors, "Converting to GGUF", console=Console(stderr=True)):
             name = names.get_name(key, try_suffixes=(".weight", ".bias"))
             if name is None:
                 raise unconvertible(f"it has an unknown tensor, {key}")
             values = _reorder_for_rope(name, _read_floats(tensors[key]), checkpoint.config)
             encoding = _encoding(name, values.shape)
-            writer.add_tensor(name, gguf.quantize(values, encoding), raw_dtype=encoding)
+            is_q4k = encoding == Encoding.Q4_K
+            encoded = q4k.encode(values) if is_q4k else gguf.quantize(values, encoding)
+            writer.add_tensor(name, encoded, raw_dtype=encoding)
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
         writer.write_tensors_to_file()
@@ -70,7 +73,9 @@ def _encoding(name: str, shape: tuple[int, ...]) -> Encoding:
     if shape[-1] % _QUANTISATION_BLOCK:
         return Encoding.F16
     # These two feed the logits directly, so their rounding errors cost the most.
-    return Encoding.Q8_0 if name in ("token_embd.weight", "output.weight") else Encoding.Q4_0
+    if name in ("token_embd.weight", "output.weight"):
+        return Encoding.Q8_0
+    return Encoding.Q4_0 if shape[-1] % q4k.BLOCK else Encoding.Q4_K
 
 
 def _head_width(config: dict[str, Any]) -> int:
@@ -80,7 +85,7 @@ def _head_width(config: dict[str, Any]) -> int:
 def _add_architecture(writer: gguf.GGUFWriter, checkpoint: Checkpoint) -> None:
     config = checkpoint.config
     head_width = _head_width(config)
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q4_0)
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q4_K_S)
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])

@@ -32,6 +32,8 @@ def serve() -> None:
     # the prefixes that are not in the slot.
     params.n_parallel = 1
     params.cache_ram_mib = PROMPT_CACHE_MIB
+    params.no_extra_bufts = True  # Repacked weights cannot use the tiled product, which is faster.
+    params.enable_reasoning = 0  # The local caps leave a thinking model no room to think.
     server = xllamacpp.Server(params)
     print(server.listening_address, flush=True)
     sys.stdin.read()
