@@ -30,7 +30,7 @@ async def solve(episode: Episode) -> str | None:
     for left in range(CHAINS, 0, -1):
         if not episode.can_write or _lead(answers) >= left:
             break
-        chain = fields(await episode.write("sample", CHAIN, turn, TEMPERATURE), "thought")
+        chain = fields(await episode.write("sample", CHAIN, turn, TEMPERATURE), "answer")
         answers += filter(None, [chain.get("answer")])
     votes = Counter(map(normalize_answer, answers))
     return max(answers, key=lambda answer: votes[normalize_answer(answer)], default=None)
