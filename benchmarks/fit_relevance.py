@@ -87,7 +87,7 @@ def bridge_examples(case: Case) -> Examples:
     """A bridge stands in one gold sentence, and names another gold passage or occurs in it."""
     view = relevance.relevance(case.question, case.evidence(calls=1))
     for bridge in view.bridges:
-        sentence = view.pages[bridge.page].sentences[bridge.sentence]
+        sentence = view.text(bridge)
         here = {title for title, gold in case.gold if overlaps(sentence, gold)}
         yield (
             bridge.cues,
@@ -104,7 +104,7 @@ def bridge_examples(case: Case) -> Examples:
 def sentence_examples(case: Case) -> Examples:
     view = relevance.relevance(case.question, case.evidence(calls=2))
     for line in view.lines:
-        sentence = view.pages[line.page].sentences[line.sentence]
+        sentence = view.text(line)
         is_gold = case.is_gold(sentence)
         # Losing the sentence that holds the answer costs more than losing one on the way to it.
         holds_answer = is_gold and not case.question.options and mentions(sentence, case.answer)

@@ -133,7 +133,7 @@ LOCAL_SUREFOOT: dict[str, Any] = {
     "compare": True,
     "verbalize": False,
     "reflection": False,
-    "evidence_chars": 700,
+    "evidence_chars": 900,
     "evidence_floor": 0.1,
 }
 

@@ -34,6 +34,10 @@ def assessed(
         agreement=agreement,
         support=0.0 if does_not_know(answer) else grounding.support,
         chain=grounding.chain,
+        relevance=grounding.relevance,
+        stopped_short=grounding.stopped_short,
+        two_way=float(now.question.kind in ("polar", "choice")),
+        compositional=now.question.compositional,
         type_fit=float(fits_type(now.question, answer)),
         computed=float(step["author"] == "rule"),
     )

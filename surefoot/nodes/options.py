@@ -6,6 +6,8 @@ from surefoot.nodes.situation import STEPS_TO_SEARCH, Situation
 from surefoot.policy import hop, tree
 from surefoot.policy.compare import compare
 from surefoot.policy.confidence import lacks_a_fact
+from surefoot.policy.relevance import relevance
+from surefoot.policy.sides import compares_directly
 from surefoot.policy.support import passage_terms
 from surefoot.policy.text import coverage, jaccard
 from surefoot.policy.voi import COMPOSITIONAL
@@ -49,10 +51,13 @@ class Options(Situation):
     @cached_property
     def open_share(self) -> float:
         """The share of the question's hops that no search has resolved yet."""
-        if "answer" in self.free_moves:
-            return 0.0
         if not self.searched:
             return self.question.compositional
+        evidence = self.state["evidence"]
+        if "answer" in self.free_moves or (
+            evidence and compares_directly(relevance(self.question, evidence))
+        ):
+            return 0.0
         plans = [step["content"] for step in self.steps if step["action"] == "decompose"]
         best = max(
             (coverage(self.question.terms, passage_terms(p)) for p in self.state["evidence"]),

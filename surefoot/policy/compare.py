@@ -26,10 +26,13 @@ _FEWER = re.compile(r"\b(?:fewer|fewest|less|least|smaller|lower|shorter)\b")
 _LIFESPAN = re.compile(r"\bliv\w+ (?:longer|longest|shorter)\b")
 _SAME_ORIGIN = re.compile(r"\bsame (?:country|nationality|nation)\b")
 _NEGATION = re.compile(r"\b(?:not|never|different)\b|n['’]t\b|\bhow\b")
+# "Who published a novel first" is about the novels, whose dates are not the ones at hand.
+_HAS_OBJECT = re.compile(r"\b(?:a|an|his|her|its|their)\b")
 # Wording that asks about a thing's own beginning or end, where its opening dates apply.
 _BEGINNING = terms(
-    "born released came come made founded formed created built opened published started begin began "
-    "debuted aired premiered launched older oldest elder younger youngest newer newest occurred happened"
+    "born released came come made founded formed created built opened published started "
+    "begin began debuted aired premiered launched older oldest elder younger youngest newer newest "
+    "occurred happened"
 )
 
 
@@ -80,7 +83,7 @@ def _measure(wording: str) -> tuple[Reader, bool] | None:
     if earlier != later:
         if "die" in asked or "passed away" in wording:
             return _death, earlier
-        if asked & _BEGINNING:
+        if asked & _BEGINNING and not _HAS_OBJECT.search(wording):
             return (lambda page: _beginning(page, asked & _BEGINNING)), earlier
         return None
     more, fewer = bool(_MORE.search(wording)), bool(_FEWER.search(wording))
@@ -172,9 +175,7 @@ def _verdict(
     citations, facts = [], []
     for side, value in zip(pair, values, strict=True):
         if bridge := side.bridge:
-            citations.append(
-                cite(evidence[bridge.page], view.pages[bridge.page].sentences[bridge.sentence])
-            )
+            citations.append(cite(evidence[bridge.page], view.text(bridge)))
         citations.append(cite(evidence[side.page], value.sentence))
         facts.append(f"{bridge.name if bridge else side.name}: {value.shown}")
     confidence = TYPED_CONFIDENCE if values[0].key else ORIGIN_CONFIDENCE

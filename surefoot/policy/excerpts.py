@@ -17,7 +17,7 @@ def excerpts(
     view = relevance(question, evidence)
     kept: dict[int, dict[int, str]] = {}
     for line in view.lines:
-        text = view.pages[line.page].sentences[line.sentence]
+        text = view.text(line)
         if line.score < floor * view.lines[0].score:
             break
         if len(text) <= limit or not kept:

@@ -43,7 +43,7 @@ _COMPARATIVE = re.compile(
     r"\b(?:more|less|fewer|same|both|in common|than|(?:earli|lat|old|young|new|long|short|"
     r"larg|bigg|small|tall|high|low|furth|farth|clos)er)\b|"
     r"\b(?:first|last|earliest|oldest|youngest)\b.*\bor\b|"
-    r"\bor\b.*\b(?:first|last)\b"
+    r"\bor\b.*\b(?:first|last)\b|\b(?:first|last) (?:out of|between)\b"
 )
 # Each of these hangs one description on another: "the author of", "the firm that", "her son's".
 _LINK = re.compile(

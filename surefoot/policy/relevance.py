@@ -103,6 +103,9 @@ class Relevance:
             t: math.log(1 + (len(pages) + 1) / (holders[t] + 1)) for t in question.terms
         }
 
+    def text(self, place: Bridge | Line) -> str:
+        return self.pages[place.page].sentences[place.sentence]
+
     def match(self, found: frozenset[str], wanted: frozenset[str] | None = None) -> float:
         """The share of the question's words that were found, rare ones counting for more."""
         wanted = self.question.terms if wanted is None else wanted

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from surefoot.policy.relevance import Bridge, Relevance, is_about
 from surefoot.policy.text import mentions, terms, words
 
-# "whose author", "has the coach", "the founders of": what is compared is one hop from what is named.
+# "whose author", "has the coach", "the founders of": the things compared are one hop from the names.
 _ONE_HOP_AWAY = re.compile(
     r"\b(?:whose|s|(?:has|have|had|with) (?:the|an?)|(?:the|both) \w+(?:er|or)s? of)\b"
 )
@@ -21,6 +21,12 @@ class Side(NamedTuple):
 class Sides(NamedTuple):
     pair: tuple[Side, Side]
     wording: str  # the question's words without the two names, which could pass for cues
+
+
+def compares_directly(view: Relevance) -> bool:
+    """Whether the question compares two things whose own passages are both at hand."""
+    found = sides(view) if view.question.comparative or view.question.options else None
+    return found is not None and found.pair[0].bridge is None
 
 
 def sides(view: Relevance) -> Sides | None:

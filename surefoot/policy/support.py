@@ -4,23 +4,23 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from surefoot.policy.question import Question
-from surefoot.policy.text import coverage, mentions, names, sentences, shorten, terms
+from surefoot.policy.relevance import Line, Relevance, relevance, same_name
+from surefoot.policy.text import coverage, mentions, names, shorten, terms
 from surefoot.policy.values import polarity
+from surefoot.policy.voi import WEAK_SUPPORT
 from surefoot.state.records import Citation, Passage
 
 MAX_CITATIONS = 4
 MAX_QUOTE_CHARS = 600
+ONE_FACT_WORDS = 3
 
 
 class Grounding(NamedTuple):
     support: float  # how much of the answer the quoted sentences contain
     chain: float  # how much of the question their passages account for
+    relevance: float  # how much the sentence that states the answer matters to the question
+    stopped_short: float  # how much the answer looks like a bridge to a further passage
     citations: list[Citation]
-
-
-class _Line(NamedTuple):
-    passage: Passage
-    text: str
 
 
 def cite(passage: Passage, sentence: str) -> Citation:
@@ -28,70 +28,67 @@ def cite(passage: Passage, sentence: str) -> Citation:
     return Citation(source=passage["source"], title=passage["title"], quote=quote)
 
 
-def ground(question: Question, answer: str, evidence: Sequence[Passage]) -> Grounding:
-    claim = _claim(question, answer)
-    lines = [_Line(passage, text) for passage in evidence for text in sentences(passage["text"])]
-    stating = _cover(claim, lines, question, answer)
-    support = coverage(claim, {term for line in stating for term in _terms(line)})
-    if support < 0.5:
-        return Grounding(support, 0.0, [])
-    quoted = [*_bridges(question, stating, lines), *stating][-MAX_CITATIONS:]
-    known = {term for line in quoted for term in passage_terms(line.passage)}
-    citations = [cite(line.passage, line.text) for line in quoted]
-    return Grounding(support, coverage(question.terms, known), citations)
-
-
 def passage_terms(passage: Passage) -> frozenset[str]:
     return terms(passage["title"]) | terms(passage["text"])
 
 
-def _terms(line: _Line) -> frozenset[str]:
-    return terms(line.passage["title"]) | terms(line.text)
+def ground(question: Question, answer: str, evidence: Sequence[Passage]) -> Grounding:
+    view = relevance(question, evidence)
+    claim = _claim(question, answer)
+    stating = _cover(view, claim, answer)
+    support = coverage(claim, {term for line in stating for term in _terms(view, line)})
+    if support < WEAK_SUPPORT:
+        return Grounding(support, 0.0, 0.0, 0.0, [])
+    quoted = [*_lead_in(view, stating), *stating][-MAX_CITATIONS:]
+    followed = (link for link in view.links if link and same_name(link.name, answer) >= 0.5)
+    return Grounding(
+        support=support,
+        chain=coverage(question.terms, {t for line in quoted for t in view.pages[line.page].terms}),
+        relevance=stating[0].score,
+        stopped_short=max((link.score for link in followed), default=0.0),
+        citations=[cite(evidence[line.page], view.text(line)) for line in quoted],
+    )
+
+
+def _terms(view: Relevance, line: Line) -> frozenset[str]:
+    return terms(view.pages[line.page].subject) | terms(view.text(line))
 
 
 def _claim(question: Question, answer: str) -> frozenset[str]:
     """The words to look for. A yes, or one of two options, needs evidence on all it is about."""
-    if question.options:
+    if question.options and any(terms(answer) & terms(option) for option in question.options):
         return terms(" ".join(question.options))
     if question.kind == "polar" and polarity(answer):
         return question.terms
     return terms(answer) - question.terms or terms(answer)
 
 
-def _cover(
-    claim: frozenset[str], lines: Sequence[_Line], question: Question, answer: str
-) -> list[_Line]:
+def _cover(view: Relevance, claim: frozenset[str], answer: str) -> list[Line]:
     """The fewest sentences that hold the claim. A name or a value must stand in a single one."""
-    is_one_fact = question.kind not in ("explain", "polar", "choice") and len(claim) <= 3
-    chosen: list[_Line] = []
-    while lines and len(chosen) < (1 if is_one_fact else MAX_CITATIONS):
+    is_one_fact = view.question.kind not in ("explain", "polar", "choice")
+    most = 1 if is_one_fact and len(claim) <= ONE_FACT_WORDS else MAX_CITATIONS
+    chosen: list[Line] = []
+    while len(chosen) < most and (holding := [n for n in view.lines if claim & _terms(view, n)]):
+        # `lines` is best first, so a tie goes to the sentence that matters most.
         best = max(
-            lines,
-            key=lambda line: (
-                len(claim & _terms(line)),
-                mentions(line.text, answer),
-                len(question.terms & _terms(line)) + len(_bridges(question, [line], lines)) * 2
-                if claim & _terms(line)
-                else 0,
-            ),
+            holding, key=lambda n: (len(claim & _terms(view, n)), mentions(view.text(n), answer))
         )
-        if not claim & _terms(best):
-            break
         chosen.append(best)
-        claim -= _terms(best)
+        claim -= _terms(view, best)
     return chosen
 
 
-def _bridges(question: Question, stating: Sequence[_Line], lines: Sequence[_Line]) -> list[_Line]:
+def _lead_in(view: Relevance, stating: Sequence[Line]) -> list[Line]:
     """The sentence of another passage that leads from the question to the answer's passage."""
-    missing = question.terms.difference(*(passage_terms(line.passage) for line in stating))
-    if not missing:
-        return []
-    about = [name for line in stating for name in (line.passage["title"], *names(line.text))]
-    links = [name for name in about if not terms(name) <= question.terms]
+    pages = [view.pages[line.page] for line in stating]
+    missing = view.question.terms.difference(*(page.terms for page in pages))
+    about = [page.subject for page in pages] + [
+        n for line in stating for n in names(view.text(line))
+    ]
+    links = [name for name in about if not terms(name) <= view.question.terms]
     leading = [
         line
-        for line in lines
-        if missing & _terms(line) and any(mentions(line.text, name) for name in links)
+        for line in view.lines
+        if missing & _terms(view, line) and any(mentions(view.text(line), name) for name in links)
     ]
-    return [max(leading, key=lambda line: len(question.terms & _terms(line)))] if leading else []
+    return [max(leading, key=lambda line: len(missing & _terms(view, line)))] if leading else []

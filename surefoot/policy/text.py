@@ -41,7 +41,9 @@ _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # kana, Han, Hangul
 _WORD = re.compile(rf"[{_UNSPACED}]+|[^\W_{_UNSPACED}]+")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _ACCENT = re.compile("[\u0300-\u036f]")
-_SENTENCE_END = re.compile(r"[.!?][\"')”]?\s+|[。！？]|\n\s*\n|\n(?=\s*[-*#|])")
+_SENTENCE_END = re.compile(
+    r"\.[\"')”]?\s+|[!?][\"')”]?\s+(?![a-z(])|[。！？]|\n\s*\n|\n(?=\s*[-*#|])"
+)
 _ABBREVIATION = re.compile(
     r"(?:^|\W)(?:[^\W\d_\uac00-\ud7af]|Mr|Mrs|Ms|Dr|St|Jr|Sr|No|Mt|Lt|Gen|Col|Rev|Prof|Inc|Co|Bros|vs|ca)$"
 )

@@ -118,7 +118,11 @@ class Signals(TypedDict):
     agreement: float | None
     support: float
     chain: float
+    relevance: float
+    stopped_short: float
     type_fit: float
+    two_way: float  # a yes or no, or one of two options
+    compositional: float
     computed: float
 
 
