@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
+from surefoot.cli.eval_research import write_research
 from surefoot.cli.options import add_agent_options, model_from, search_from, settings_from
 from surefoot.cli.terminal import plain
 
@@ -30,12 +31,13 @@ def register(commands: Any) -> None:
         metavar="NAME",
         default="surefoot",
         help="surefoot (default), voi, auq, rag, iter-rag, react, cot-sc, self-reflection, "
-        "search-o1, bats or bavt",
+        "search-o1, bats or bavt; or research, to write DeepResearch Bench articles",
     )
     add_agent_options(parser)
     add("--limit", metavar="N", type=int, help="take only the first N questions")
     add("--workers", metavar="N", type=int, help="questions at once (4, or 1 for a local model)")
     add("--cache", metavar="FILE", help="record model calls in this file, and replay them from it")
+    add("--calibration", metavar="FILE", help="a file from `surefoot calibrate`")
     add_price_options(parser)
     parser.set_defaults(run=run)
 
@@ -57,6 +59,8 @@ def run(arguments: argparse.Namespace) -> int:
     from surefoot.evals import evaluate
     from surefoot.evals.methods import check_method
 
+    if arguments.method == "research":
+        return write_research(arguments)
     settings, prices = settings_from(arguments), prices_from(arguments)
     check_method(arguments.method, settings)
     with _progress_bar(arguments.method) as on_progress:
@@ -69,6 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
             limit=arguments.limit,
             workers=arguments.workers,
             cache=arguments.cache,
+            calibration=arguments.calibration,
             on_progress=on_progress,
             **settings,
         )
@@ -106,6 +111,7 @@ def _progress_bar(name: str) -> Iterator[Callable[[Sequence["Row"], int], None]]
 
 def _summary(result: "Run", prices: "Prices | None") -> Iterator[tuple[str, str]]:
     from surefoot.evals import summarize
+    from surefoot.evals.trajectory import confidence_metrics
 
     of = summarize(result.rows)
     yield "Method", f"{result.header['method']}, with {result.header['model']}"
@@ -125,6 +131,10 @@ def _summary(result: "Run", prices: "Prices | None") -> Iterator[tuple[str, str]
         yield "Per correct", f"{of.tokens_per_correct:,.0f} tokens{money}"
     if prices:
         yield "Total cost", f"{of.cost(prices) * of.questions:.4g}"
+    for name, quality in confidence_metrics(result.rows).items():
+        auroc = "undefined" if quality["auroc"] is None else f"{quality['auroc']:.3f}"
+        errors = f"ECE {quality['ece']:.3f}, Brier {quality['brier']:.3f}"
+        yield "Confidence", f"{name:<8}{errors}, AUROC {auroc} (n = {quality['count']:,})"
     yield "Rows", str(result.folder / "runs.jsonl")
     if failed := next((row for row in result.rows if row["error"]), None):
         yield "First error", f"{failed['id']}: {failed['error']}"

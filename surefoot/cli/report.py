@@ -21,14 +21,14 @@ def register(commands: Any) -> None:
         "--out",
         metavar="DIR",
         type=Path,
-        help=f"where to write {REPORT_FILE} and {CHART_FILE} (the first DIR)",
+        help=f"where to write {REPORT_FILE} and the charts (the first DIR)",
     )
     add_price_options(parser)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from surefoot.evals.chart import draw
+    from surefoot.evals.chart import draw, draw_confidence
     from surefoot.evals.comparison import find_runs
     from surefoot.evals.report import report
 
@@ -39,5 +39,6 @@ def run(arguments: argparse.Namespace) -> int:
     out.mkdir(parents=True, exist_ok=True)
     (out / REPORT_FILE).write_text(text, encoding="utf-8")
     draw(runs, out / CHART_FILE)
-    print(plain(f"Wrote {out / REPORT_FILE} and {out / CHART_FILE}"), file=sys.stderr)
+    written = [out / REPORT_FILE, out / CHART_FILE, *draw_confidence(runs, out)]
+    print(plain(f"Wrote {', '.join(map(str, written))}"), file=sys.stderr)
     return 0

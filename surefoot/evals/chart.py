@@ -3,12 +3,14 @@
 import os
 from collections.abc import Sequence
 from itertools import cycle
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from surefoot.errors import UsageError
-from surefoot.evals.comparison import tabulate
+from surefoot.evals.comparison import shared, tabulate
 from surefoot.evals.log import Run
 from surefoot.evals.report import curve_points
+from surefoot.evals.trajectory import answer_forecasts, reliability_plot, risk_coverage_plot
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,6 +55,26 @@ def draw(runs: Sequence[Run], path: str | os.PathLike[str]) -> None:
     figure.suptitle(f"Quality against budget (n = {questions:,}; bars are 95% intervals)")
     figure.legend(loc="outside right center", frameon=False)
     figure.savefig(path, format="png", dpi=130)
+
+
+def draw_confidence(runs: Sequence[Run], folder: Path) -> list[Path]:
+    """Write the reliability and risk-coverage plots, unless no method states a confidence."""
+    results = shared(tabulate(runs))
+    one_budget = len({entry.level for entry in results}) == 1
+    series = {
+        entry.label if one_budget else f"{entry.label}, {entry.level}": answer_forecasts(
+            row for rows in sets.values() for row in rows
+        )
+        for entry, sets in results.items()
+    }
+    if not any(series.values()):
+        return []
+    plots = {"reliability.png": reliability_plot, "risk-coverage.png": risk_coverage_plot}
+    for name, plot in plots.items():
+        figure = plot(series)
+        figure.set_figheight(5 + 0.2 * len(series))  # room for the legend
+        figure.savefig(folder / name, dpi=130)
+    return [folder / name for name in plots]
 
 
 def _tidy(axes: "Axes") -> None:

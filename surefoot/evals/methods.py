@@ -12,6 +12,7 @@ from surefoot.evals.log import Attempt
 from surefoot.graphs.agent import build_agent
 from surefoot.meter.meter import Search
 from surefoot.model.capped import CappedModel
+from surefoot.policy.calibrator import Calibrator
 from surefoot.state.budget import total
 from surefoot.state.records import Charge
 
@@ -40,9 +41,15 @@ def method_settings(name: str, changes: Mapping[str, Any], *, local: bool) -> di
     return settings.model_dump(mode="json", include=set(BASELINE_SETTINGS))
 
 
-def build_method(name: str, model: CappedModel, search: Search, settings: dict[str, Any]) -> Method:
+def build_method(
+    name: str,
+    model: CappedModel,
+    search: Search,
+    settings: dict[str, Any],
+    calibrator: Calibrator | None = None,
+) -> Method:
     if name in PRESETS:
-        agent = build_agent(model, search, preset=name, **settings)
+        agent = build_agent(model, search, preset=name, calibration=calibrator, **settings)
         return lambda question: _from_result(agent.invoke({"question": question}))
     solve = import_module(f"surefoot.evals.baselines.{name.replace('-', '_')}").solve
     limits = Settings(**settings, verbalize=False)

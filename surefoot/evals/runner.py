@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import as_completed
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,18 +16,21 @@ from surefoot.config import Budget
 from surefoot.errors import CredentialsError, UsageError
 from surefoot.evals.cache import RecordedModel, ReplyStore, one_question
 from surefoot.evals.fingerprints import fingerprint, search_source, short_name
-from surefoot.evals.log import FORMAT_VERSION, Header, Row, Run, Source, open_log
-from surefoot.evals.methods import Method, attempt, build_method, method_settings
+from surefoot.evals.log import FORMAT_VERSION, Attempt, Header, Row, Run, Source, open_log
+from surefoot.evals.methods import BASELINES, Method, attempt, build_method, method_settings
 from surefoot.evals.questions import Question, parse_questions, read_questions
 from surefoot.evals.scoring import score
 from surefoot.meter.charges import describe
 from surefoot.model.providers import ModelLike, load_model
+from surefoot.policy.calibrator import Calibrator, calibrator_for
 from surefoot.tools.default import load_search
 
 HOSTED_WORKERS = 4
 MAX_WORKERS = 256
 
 PathLike = str | os.PathLike[str]
+Job = Callable[[], Row]
+Progress = Callable[[Sequence[Row], int], None]
 
 
 def evaluate(
@@ -40,14 +44,15 @@ def evaluate(
     limit: int | None = None,
     workers: int | None = None,
     cache: PathLike | None = None,
-    on_progress: Callable[[Sequence[Row], int], None] = lambda rows, total: None,
+    calibration: PathLike | Calibrator | None = None,
+    on_progress: Progress = lambda rows, total: None,
     **settings: Any,
 ) -> Run:
     """Answer and score the questions, resuming whatever `out` already holds of the same run.
 
     Args:
         questions: A file, or records such as `{"question": ..., "answer": ...}`.
-        model, search, budget, settings: As for `build_agent`.
+        model, search, budget, calibration, settings: As for `build_agent`.
         out: The folder for `run.json` and `runs.jsonl`.
         method: One of `METHODS`.
         limit: Take only the first questions. The result has rows for those alone.
@@ -55,38 +60,89 @@ def evaluate(
         cache: A file in which to record model calls, and from which to replay them.
         on_progress: Called with the rows so far and the number due, at first and after each row.
     """
+    check_counts(limit, workers)
+    source, everything = _load(questions)
+    recorded = recorded_model(model, cache)
+    backend = load_search(search)
+    changes = settings if budget is None else settings | {"budget": budget}
+    calibrator = None if calibration is None else calibrator_for(recorded.name, calibration)
+    if calibrator:
+        if method in BASELINES:
+            raise UsageError(f"{method} has no signals to calibrate. Leave the calibration out.")
+        changes = calibrator.settings() | changes
+    header = new_header(
+        method,
+        recorded,
+        own=method_settings(method, {}, local=recorded.local),
+        settings=method_settings(method, changes, local=recorded.local),
+        questions=source,
+        search=search_source(search, backend),
+    )
+    if calibrator:  # so that runs under different calibrators are never mixed
+        header["model_options"]["calibration"] = fingerprint(calibrator.model_dump())[:8]
+    solve = build_method(method, recorded, backend, header["settings"], calibrator)
+    jobs = {q.id: partial(_row, q, solve, header, recorded.secrets) for q in everything}
+    return run_jobs(jobs, header, recorded, out, limit, workers, on_progress)
+
+
+def check_counts(limit: int | None, workers: int | None = None) -> None:
     if limit is not None and limit < 1:
         raise UsageError(f"limit must be at least 1, not {limit}.")
     if workers is not None and not 1 <= workers <= MAX_WORKERS:
         raise UsageError(f"workers must be from 1 to {MAX_WORKERS}, not {workers}.")
-    source, everything = _load(questions)
-    recorded = RecordedModel(load_model(model), None if cache is None else ReplyStore(cache))
-    backend = load_search(search)
-    changes = settings if budget is None else settings | {"budget": budget}
-    header = _header(method, recorded, changes, source, search_source(search, backend))
-    solve = build_method(method, recorded, backend, header["settings"])
-    due = {question.id: question for question in everything[:limit]}
+
+
+def recorded_model(model: ModelLike, cache: PathLike | None) -> RecordedModel:
+    return RecordedModel(load_model(model), None if cache is None else ReplyStore(cache))
+
+
+def run_jobs(
+    jobs: Mapping[str, Job],
+    header: Header,
+    model: RecordedModel,
+    out: PathLike,
+    limit: int | None,
+    workers: int | None,
+    on_progress: Progress,
+) -> Run:
+    """Of the first `limit` jobs, by id, run those that `out` has no good row for."""
+    due = dict(list(jobs.items())[:limit])
     folder = Path(out).expanduser()
 
     with open_log(folder, header) as log:
         log.forget_failures(due)
         rows = [log.rows[name] for name in due if name in log.rows]
-        pending = [question for name, question in due.items() if name not in log.rows]
+        pending = [job for name, job in due.items() if name not in log.rows]
         if pending:
-            recorded.start()
+            model.start()
         on_progress(rows, len(due))
 
-        def answer(question: Question) -> Row:
-            log.add(row := _row(question, solve, header, recorded.secrets))
+        def logged(job: Job) -> Row:
+            log.add(row := job())
             return row
 
         def report(row: Row) -> None:
             rows.append(row)
             on_progress(rows, len(due))
 
-        _run_all(answer, pending, workers or (1 if recorded.local else HOSTED_WORKERS), report)
-        log.keep(question.id for question in everything)
+        _run_all(logged, pending, workers or (1 if model.local else HOSTED_WORKERS), report)
+        log.keep(jobs)
         return Run(folder, header, [log.rows[name] for name in due])
+
+
+def timed_attempt(
+    make: Callable[[], Attempt], secrets: Sequence[str]
+) -> tuple[Attempt, float, int]:
+    """The attempt, its seconds, and how many of its model calls were replayed."""
+    started = time.perf_counter()
+    with one_question() as tally:
+        try:
+            made = make()
+        except (CredentialsError, UsageError):
+            raise  # Every other question would fail in the same way.
+        except Exception as error:
+            made = attempt([], None, error=describe(error, secrets))
+    return made, round(time.perf_counter() - started, 3), tally.replayed
 
 
 def _load(questions: PathLike | Iterable[Mapping[str, Any]]) -> tuple[Source, list[Question]]:
@@ -98,11 +154,16 @@ def _load(questions: PathLike | Iterable[Mapping[str, Any]]) -> tuple[Source, li
     return Source(name=name, fingerprint=fingerprint(loaded)), loaded
 
 
-def _header(
-    method: str, model: RecordedModel, changes: dict[str, Any], questions: Source, search: Source
+def new_header(
+    method: str,
+    model: RecordedModel,
+    *,
+    own: dict[str, Any],
+    settings: dict[str, Any],
+    questions: Source,
+    search: Source,
 ) -> Header:
-    own = method_settings(method, {}, local=model.local)
-    settings = method_settings(method, changes, local=model.local)
+    """`own` is the method's settings before any were changed."""
     return Header(
         version=FORMAT_VERSION,
         model=model.name,
@@ -116,24 +177,24 @@ def _header(
 
 
 def _run_all(
-    answer: Callable[[Question], Row],
-    questions: Sequence[Question],
+    run: Callable[[Job], Row],
+    jobs: Sequence[Job],
     workers: int,
     report: Callable[[Row], None],
 ) -> None:
     """On an error or Ctrl-C nothing new starts, and what is in flight, being paid for, finishes."""
     stopped = threading.Event()
 
-    def work(question: Question) -> Row | None:
+    def work(job: Job) -> Row | None:
         try:
-            return None if stopped.is_set() else answer(question)
+            return None if stopped.is_set() else run(job)
         except BaseException:
             stopped.set()
             raise
 
     with ContextThreadPoolExecutor(workers) as pool:
         try:
-            for future in as_completed([pool.submit(work, question) for question in questions]):
+            for future in as_completed([pool.submit(work, job) for job in jobs]):
                 if row := future.result():
                     report(row)
         finally:
@@ -141,15 +202,7 @@ def _run_all(
 
 
 def _row(question: Question, solve: Method, header: Header, secrets: Sequence[str]) -> Row:
-    started = time.perf_counter()
-    with one_question() as tally:
-        try:
-            made = solve(question.text)
-        except (CredentialsError, UsageError):
-            raise  # Every other question would fail in the same way.
-        except Exception as error:
-            made = attempt([], None, error=describe(error, secrets))
-    seconds = time.perf_counter() - started
+    made, seconds, replayed = timed_attempt(partial(solve, question.text), secrets)
     spent: Mapping[str, Any] = made["spent"]
     limits = header["settings"]["budget"].items()
     over_budget = any(limit is not None and spent[name] > limit for name, limit in limits)
@@ -163,6 +216,6 @@ def _row(question: Question, solve: Method, header: Header, secrets: Sequence[st
         em=em,
         f1=f1,
         over_budget=over_budget,
-        seconds=round(seconds, 3),
-        replayed=tally.replayed,
+        seconds=seconds,
+        replayed=replayed,
     )

@@ -16,10 +16,12 @@ from surefoot.middleware.model_step import paid_model_step
 from surefoot.middleware.purse import Purse
 from surefoot.middleware.rounds import Round, close_tab, current_round, open_round
 from surefoot.middleware.tool_step import Result, paid_tool_call, tool_charges
+from surefoot.prompts import Prompts
 from surefoot.state.budget import failures_in_a_row, total
 from surefoot.state.records import Charge, Spend, StopReason
 
 _DEFAULTS = Settings()
+_PROMPTS = Prompts()
 
 
 class BudgetState(AgentState[Any]):
@@ -38,6 +40,7 @@ class BudgetMiddleware(DualMiddleware):
     Args:
         step_tokens: The largest cap on one reply while the tools are on offer.
         answer_tokens: The largest cap on the answer once they are withdrawn.
+        prompts: Its `answer_now` asks for that answer.
     """
 
     state_schema = BudgetState
@@ -48,19 +51,22 @@ class BudgetMiddleware(DualMiddleware):
         *,
         step_tokens: int = _DEFAULTS.step_tokens,
         answer_tokens: int = _DEFAULTS.answer_tokens,
+        prompts: Prompts = _PROMPTS,
     ) -> None:
         if not isinstance(budget, Budget):
             raise UsageError(f"budget={budget!r}: pass Budget(tool_calls=..., output_tokens=...).")
         self.settings = Settings(
             budget=budget, step_tokens=step_tokens, answer_tokens=answer_tokens
         )
+        self.prompts = prompts
 
     def before_agent(self, state: State, runtime: Any) -> State:
         return {"budget_round": None, "ledger": [], "spent": total([]), "stop_reason": None}
 
     def before_model(self, state: State, runtime: Any) -> State:
         ledger = _settled(state)
-        round = open_round(self.settings, ledger, current_round(state), state["remaining_steps"])
+        last, steps_left = current_round(state), state["remaining_steps"]
+        round = open_round(self.settings, self.prompts.answer_now, ledger, last, steps_left)
         return {"budget_round": round, "ledger": ledger, "spent": total(ledger)}
 
     async def around_model(self, request: Request, handler: Handler) -> ModelCallResult[Any]:

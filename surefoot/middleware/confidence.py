@@ -29,7 +29,6 @@ from surefoot.prompts import Prompts
 _DEFAULTS = Settings()
 _PROMPTS = Prompts()
 
-FINAL_ANSWER = "When you give your final answer, write it as you otherwise would."
 NOT_STATED = "The model stated no confidence."
 REPEATED = "This call was already made, and repeating it has brought nothing new."
 NO_ANSWER = "No answer could be written."
@@ -154,7 +153,7 @@ class ConfidenceMiddleware(DualMiddleware):
         """Ask for a confidence, and show the remembered ones on the calls that they belong to."""
         system = request.system_message
         if not request.response_format:  # closing lines would break a structured answer
-            system = _extended(system, f"{FINAL_ANSWER} {self.prompts.verbalize}")
+            system = _extended(system, f"{self.prompts.final_answer} {self.prompts.verbalize}")
         return request.override(
             system_message=system,
             tools=[with_confidence(tool) for tool in request.tools],
@@ -169,7 +168,7 @@ class ConfidenceMiddleware(DualMiddleware):
             concern=" ".join(_concerns(proposal, [])) or "It may be wrong.",
         )
         hint = f"\n{self.prompts.full_history}" if full_history else ""
-        form = "\nReply with the tool call or the whole final answer, as if for the first time."
+        form = f"\n{self.prompts.reply_afresh}"
         return request.override(messages=[*request.messages, HumanMessage(task + hint + form)])
 
 

@@ -58,7 +58,7 @@ class Purse:
         """The step itself. A failure is raised, unless it left nothing to pay for another try."""
         cap = self.round["cap"]
         if self.round["closing"] and (request.tools or self.round["closing"] != "tool_budget"):
-            request = without_tools(request, cap)
+            request = without_tools(request, self.round["answer_now"], cap)
         exchange = _Exchange(request, self._handler, stream=stream)
         # Our retries leave one cap for a fallback model.
         with self._meter(request, min(self.left, max(cap, self.left - cap)), NODE) as meter:

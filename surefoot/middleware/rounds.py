@@ -38,6 +38,7 @@ class Round(TypedDict):
     cap: int  # on one reply; 0 if none can be afforded
     held: int  # output tokens for the whole round
     closing: StopReason | None  # why the tools are withdrawn
+    answer_now: str  # the prompt that goes with that
     closings: int  # rounds so far that had to answer, this one included
     graph_step: int
     loop_steps: int
@@ -57,7 +58,11 @@ _tabs: OrderedDict[str, Tab] = OrderedDict()
 
 
 def open_round(
-    settings: Settings, ledger: Sequence[Charge], last: Round | None, remaining_steps: int
+    settings: Settings,
+    answer_now: str,
+    ledger: Sequence[Charge],
+    last: Round | None,
+    remaining_steps: int,
 ) -> Round:
     balance = balance_of(settings, ledger)
     step = get_config()["metadata"]["langgraph_step"]
@@ -78,6 +83,7 @@ def open_round(
         cap=cap,
         held=int(held),
         closing=closing,
+        answer_now=answer_now,
         closings=closings,
         graph_step=step,
         loop_steps=loop,
