@@ -122,6 +122,13 @@ class Settings(Checked):
     """Parallel reflections on one step."""
     reflection_depth: int = Field(default=1, ge=1, le=8)
     """Revisions within one reflection, which stops early once it is confident."""
+    context_retrieval: bool = True
+    """Reflect once more, with the whole history, on a step that is still doubtful."""
+
+    tool_calling: Literal["auto", "native", "text"] = "auto"
+    """How the model calls `tools`. "auto" is native where the model has that, and else text."""
+    ask_below: float = Field(default=0.0, ge=0, le=1)
+    """Pause for a person before a tool call that is less sure than this. 1 asks before all."""
 
 
 # What suits a small model on a CPU. docs/benchmarks.md has the ablations behind it.
@@ -136,6 +143,7 @@ LOCAL_SUREFOOT: dict[str, Any] = {
     "evidence_chars": 900,
     "evidence_floor": 0.1,
 }
+LOCAL_ACTING: dict[str, Any] = {"step_tokens": 160, "evidence_chars": 3000}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "surefoot": {},
@@ -160,10 +168,12 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-def preset_settings(preset: str, *, local: bool) -> Settings:
+def preset_settings(preset: str, *, local: bool, acting: bool = False) -> Settings:
     if preset not in PRESETS:
         raise UsageError(f"Unknown preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
     values = PRESETS[preset]
-    if local:
+    if local and acting:
+        values = LOCAL | LOCAL_ACTING | values
+    elif local:
         values = LOCAL | (LOCAL_SUREFOOT if preset == "surefoot" else values)
     return Settings(**values)

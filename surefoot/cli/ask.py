@@ -69,17 +69,20 @@ def run(arguments: argparse.Namespace) -> int:
 
 def step_line(event: Mapping[str, Any]) -> str:
     step = event["step"]
-    content = plain(" | ".join(step["content"]))
-    notes = [] if step["action"] == "answer" else [step["observation"].rstrip(".")]
+    content = _brief(" | ".join(step["content"]))
+    notes = [] if step["action"] == "answer" else [_brief(step["observation"].rstrip("."))]
     if step["confidence"] is not None:
         notes.append(f"confidence {step['confidence']:.2f}")
     if step["reflections"]:
         notes.append("after reflection")
-    if len(content) > 100:
-        content = content[:99] + "…"
     return f"{event['index'] + 1}. {step['action']}: {content}" + (
         f"  ({', '.join(notes)})" if notes else ""
     )
+
+
+def _brief(text: str) -> str:
+    line = plain(text)
+    return line if len(line) <= 100 else line[:99] + "…"
 
 
 def spend_line(spent: Mapping[str, int], limits: Mapping[str, int | None]) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, TypedDict, TypeGuard
 
 from filelock import FileLock, Timeout
 
@@ -63,6 +63,19 @@ class Row(Attempt):
     over_budget: bool
     seconds: float
     replayed: int  # model calls that the cache answered
+
+
+class EpisodeRow(Row):
+    """A task of an environment. `em` and `f1` repeat `success` and `reward`, for the reports."""
+
+    success: bool
+    reward: float
+    steps: int
+    trials: int
+
+
+def is_episode(row: Row) -> TypeGuard[EpisodeRow]:
+    return "success" in row
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ Method = Callable[[str], Attempt]
 BASELINES = ("rag", "iter-rag", "react", "cot-sc", "self-reflection", "search-o1", "bats", "bavt")
 METHODS = (*PRESETS, *BASELINES)
 BASELINE_SETTINGS = ("budget", "step_tokens", "answer_tokens", "max_steps")
+ACTING_SETTINGS = {"tool_calling", "ask_below"}
 FAILURES = ("model_error", "search_error")
 
 
@@ -36,7 +37,11 @@ def method_settings(name: str, changes: Mapping[str, Any], *, local: bool) -> di
     """Every setting that the method obeys, as JSON."""
     check_method(name, changes)
     if name in PRESETS:
-        return preset_settings(name, local=local).updated(changes).model_dump(mode="json")
+        return (
+            preset_settings(name, local=local)
+            .updated(changes)
+            .model_dump(mode="json", exclude=ACTING_SETTINGS)
+        )
     settings = Settings(**(LOCAL if local else {})).updated(changes)
     return settings.model_dump(mode="json", include=set(BASELINE_SETTINGS))
 

@@ -14,7 +14,7 @@ from surefoot.evals.comparison import (
     shared,
     tabulate,
 )
-from surefoot.evals.log import Run
+from surefoot.evals.log import Run, is_episode
 from surefoot.evals.summary import Prices, Summary, summarize
 
 BLANK = "-"
@@ -36,6 +36,11 @@ def report(runs: Sequence[Run], reference: str | None = None, prices: Prices | N
         "per question, and tokens are input plus output. A correct answer is an exact match. "
         "Seconds leave out questions that failed or had a call replayed.",
     ]
+    if any(is_episode(row) for run in runs for row in run.rows[:1]):
+        blocks.append(
+            "In an environment, EM is the share of successes, F1 is the reward, and a tool call "
+            "is a step."
+        )
     levels = sorted({entry.level for entry in results})
     for level in levels:
         at_level = shared({entry: sets for entry, sets in results.items() if entry.level == level})

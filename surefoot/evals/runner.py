@@ -145,6 +145,11 @@ def timed_attempt(
     return made, round(time.perf_counter() - started, 3), tally.replayed
 
 
+def is_over_budget(made: Attempt, budget: Budget, times: int = 1) -> bool:
+    spent: Mapping[str, Any] = made["spent"]
+    return any(limit is not None and spent[name] > limit * times for name, limit in budget)
+
+
 def _load(questions: PathLike | Iterable[Mapping[str, Any]]) -> tuple[Source, list[Question]]:
     if isinstance(questions, str | os.PathLike):
         name, loaded = short_name(Path(questions)), read_questions(questions)
@@ -203,9 +208,7 @@ def _run_all(
 
 def _row(question: Question, solve: Method, header: Header, secrets: Sequence[str]) -> Row:
     made, seconds, replayed = timed_attempt(partial(solve, question.text), secrets)
-    spent: Mapping[str, Any] = made["spent"]
-    limits = header["settings"]["budget"].items()
-    over_budget = any(limit is not None and spent[name] > limit for name, limit in limits)
+    over_budget = is_over_budget(made, Budget(**header["settings"]["budget"]))
     em, f1 = score(None if over_budget else made["answer"], question.gold)
     return Row(
         id=question.id,

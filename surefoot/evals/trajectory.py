@@ -11,7 +11,7 @@ from operator import itemgetter
 from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
-from surefoot.evals.log import Row
+from surefoot.evals.log import Row, is_episode
 from surefoot.evals.scoring import score
 
 if TYPE_CHECKING:
@@ -117,17 +117,21 @@ def _known(steps: Sequence[float | None]) -> list[float]:
 
 def answer_forecasts(rows: Iterable[Row]) -> list[Forecast]:
     """The final confidence of each guess. A run with no guess is too easy to call to count."""
-    guessed = (row for row in rows if row["best_guess"])
+    guessed = (row for row in rows if row["best_guess"] or is_episode(row))
     return [(row["confidence"], _right(row)) for row in guessed if row["confidence"] is not None]
 
 
 def confidence_metrics(rows: Sequence[Row]) -> dict[str, Quality]:
     """Of the "final" confidence, then under each aggregator. Empty if the method reports none."""
-    final = {"final": quality(forecasts)} if (forecasts := answer_forecasts(rows)) else {}
+    # An episode has no confidence but its steps', so its final one would repeat "last".
+    forecasts = answer_forecasts(row for row in rows if not is_episode(row))
+    final = {"final": quality(forecasts)} if forecasts else {}
     return final | trajectory_metrics((row["step_confidences"], _right(row)) for row in rows)
 
 
 def _right(row: Row) -> bool:
+    if is_episode(row):
+        return row["success"]
     return score(row["best_guess"], row["gold"]).f1 >= CORRECT_F1
 
 

@@ -1,6 +1,7 @@
 """The agent: its wiring, and the function that builds it."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, get_args, get_type_hints
 
@@ -14,12 +15,15 @@ from surefoot.graphs.paid_steps import PaidSteps, Route, edge
 from surefoot.model.providers import DEFAULT_HOSTED_MODEL, ModelLike, load_model
 from surefoot.nodes.act import act
 from surefoot.nodes.answer import answer
+from surefoot.nodes.approve import approve
 from surefoot.nodes.decompose import decompose
 from surefoot.nodes.finalize import finalize
 from surefoot.nodes.kit import Kit, Policies
 from surefoot.nodes.reflect import reflect
 from surefoot.nodes.retrieve_context import retrieve_context
 from surefoot.nodes.search import search
+from surefoot.nodes.tool import tool
+from surefoot.nodes.toolbox import Toolbox
 from surefoot.nodes.verbalize_confidence import verbalize_confidence
 from surefoot.policy.calibrator import Calibrator, weighing_for
 from surefoot.prompts import Prompts
@@ -30,10 +34,14 @@ from surefoot.tools.default import load_search
 def build_graph(paid: PaidSteps) -> StateGraph[Any, Any, Any, Any]:
     context = paid.kit.settings.as_defaults()
     graph = StateGraph(State, context, input_schema=Input, output_schema=Result)
+    # The graph shows only the moves that this agent can make.
+    absent = {"decompose"} if paid.kit.toolbox else {"approve", "tool"}
+    if paid.search is None:
+        absent.add("search")
 
     def branch(name: str, route: Route) -> None:
         targets = get_args(get_type_hints(route)["return"])
-        graph.add_conditional_edges(name, edge(route), list(targets))
+        graph.add_conditional_edges(name, edge(route), [t for t in targets if t not in absent])
 
     graph.add_edge(START, "begin")
     graph.add_node("begin", paid.first(routes.route_begin))
@@ -43,13 +51,21 @@ def build_graph(paid: PaidSteps) -> StateGraph[Any, Any, Any, Any]:
         (verbalize_confidence, routes.route_confidence),
         (reflect, routes.route_reflection),
         (search, routes.route_search),
+        (approve, routes.route_approval),
         (answer, routes.route_answer),
     ):
-        graph.add_node(node.__name__, paid.of(node, route))
-        branch(node.__name__, route)
-    for node, following in ((retrieve_context, "reflect"), (decompose, "act"), (finalize, END)):
-        graph.add_node(node.__name__, paid.of(node, _always(following)))
-        graph.add_edge(node.__name__, following)
+        if node.__name__ not in absent:
+            graph.add_node(node.__name__, paid.of(node, route))
+            branch(node.__name__, route)
+    for node, following in (
+        (retrieve_context, "reflect"),
+        (decompose, "act"),
+        (tool, "act"),
+        (finalize, END),
+    ):
+        if node.__name__ not in absent:
+            graph.add_node(node.__name__, paid.of(node, _always(following)))
+            graph.add_edge(node.__name__, following)
     return graph
 
 
@@ -57,6 +73,7 @@ def build_agent(
     model: ModelLike = DEFAULT_HOSTED_MODEL,
     search: Any = None,
     *,
+    tools: Sequence[Any] = (),
     budget: Budget | None = None,
     preset: str = "surefoot",
     base_url: str | None = None,
@@ -72,7 +89,8 @@ def build_agent(
     Args:
         model: A LangChain chat model, "openai:NAME", "local" or "local:REPO_OR_FILE".
         search: `Documents(path)`, `Tavily(...)`, or any LangChain retriever, tool or function.
-            Without it, Tavily is used if TAVILY_API_KEY is set.
+            Without it or `tools`, Tavily is used if TAVILY_API_KEY is set.
+        tools: LangChain tools, or functions with docstrings, for the agent to act with.
         budget: The limits for each question.
         preset: "surefoot", or "voi" or "auq" to follow one paper.
         base_url: An OpenAI-compatible server that serves the named model.
@@ -81,19 +99,25 @@ def build_agent(
         settings: Any field of `Settings`, such as `confidence_threshold=0.9`.
     """
     capped = load_model(model, base_url)
-    defaults = preset_settings(preset, local=capped.local)
+    toolbox = Toolbox(tools, capped) if tools else None
+    defaults = preset_settings(preset, local=capped.local, acting=bool(toolbox))
     policies = policies or Policies()
-    # A shipped calibrator was fitted on the default preset, and holds for no other.
+    # A shipped calibrator was fitted on the default preset with no tools, and holds for no other.
     if (
         calibration
         or risk is not None
-        or (preset == "surefoot" and policies.weigh is Policies().weigh)
+        or (preset == "surefoot" and not toolbox and policies.weigh is Policies().weigh)
     ):
         weigh, certified = weighing_for(capped.name, calibration, risk)
         policies, defaults = replace(policies, weigh=weigh), defaults.updated(certified)
     chosen = defaults.updated(settings if budget is None else settings | {"budget": budget})
-    kit = Kit(chosen, prompts or Prompts(), policies, sets_temperature=capped.local)
-    graph = build_graph(PaidSteps(capped, load_search(search), kit))
+    kit = Kit(
+        chosen, prompts or Prompts(), policies, sets_temperature=capped.local, toolbox=toolbox
+    )
+    if toolbox:
+        toolbox.is_native(chosen)  # refuses now what it would refuse in mid-run
+    backend = None if toolbox and search is None else load_search(search)
+    graph = build_graph(PaidSteps(capped, backend, kit))
     return Agent.of(graph.compile(checkpointer, name="surefoot"))
 
 

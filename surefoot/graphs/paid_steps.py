@@ -27,12 +27,14 @@ Route = Callable[[Situation], str]
 @dataclass(frozen=True)
 class PaidSteps:
     model: CappedModel
-    search: Search
+    search: Search | None
     kit: Kit
 
     def first(self, route: Route) -> Dual[State, Update]:
         async def run(state: State) -> Update:
-            return self._with_hold(state, begin(state, self.kit.settings), route)
+            tools = list(self.kit.toolbox.tools) if self.kit.toolbox else []
+            equipment = {"tools": tools, "has_search": self.search is not None}
+            return self._with_hold(state, begin(state, self.kit.settings) | equipment, route)
 
         return Dual(run, "begin")
 
@@ -80,4 +82,6 @@ def _hold_for(node: str, now: Situation, kit: Kit) -> Hold:
         return new_hold(output_tokens=int(min(balance.spare_tokens, most)))
     if node == "search":
         return new_hold(tool_calls=len(pending_queries(now)))
+    if node == "tool":
+        return new_hold(tool_calls=1)
     return new_hold()

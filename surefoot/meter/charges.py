@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 from langchain_core.exceptions import (
     ContextOverflowError,
@@ -16,7 +16,7 @@ from langchain_core.exceptions import (
 
 from surefoot.errors import CredentialsError, SearchError
 from surefoot.model.reply import Reply
-from surefoot.state.records import Charge, Outcome
+from surefoot.state.records import Charge, ChargeKind, Outcome
 
 # The provider turned these away before generating anything.
 _REFUSALS = (
@@ -38,14 +38,14 @@ _KEY = re.compile(r"\b(?:sk|tvly)-[\w*.-]{4,}|(?<=Bearer )\S+|(?<=key=)[^\s&'\"]
 _STOP_TOKENS = 4  # end-of-turn markers, which are counted but not shown
 
 
-def charge(node: str, kind: Literal["model", "tool"], outcome: Outcome, **fields: Any) -> Charge:
+def charge(node: str, kind: ChargeKind, outcome: Outcome, **fields: Any) -> Charge:
     blank = Charge(
         node=node,
         kind=kind,
         outcome=outcome,
         attempt=1,
         cap=0,
-        tool_calls=int(kind == "tool"),
+        tool_calls=int(kind != "model"),
         output_tokens=0,
         input_tokens=0,
         reasoning_tokens=0,

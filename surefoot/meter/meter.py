@@ -1,8 +1,8 @@
 """Cap each call before it is sent, and book it whatever happens."""
 
 import copy
-from collections.abc import Awaitable, Callable, Sequence
-from typing import Literal, TypeVar
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any, Literal, TypeVar, get_args
 
 from langchain_core.exceptions import (
     ModelAuthenticationError,
@@ -28,7 +28,7 @@ from surefoot.state.budget import (
     is_down,
     largest_starved_cap,
 )
-from surefoot.state.records import Charge, Hold, Passage
+from surefoot.state.records import Charge, ChargeKind, Hold, Passage
 
 T = TypeVar("T")
 Search = Runnable[str, list[Passage]]
@@ -62,7 +62,7 @@ class Meter:
         self._hold = hold
         self._hold_is_suspect = not redeem(hold)
         self._earlier_charges = len(ledger)
-        self._failures = {kind: failures_in_a_row(ledger, kind) for kind in ("model", "tool")}
+        self._failures = {kind: failures_in_a_row(ledger, kind) for kind in get_args(ChargeKind)}
 
     async def generate(
         self,
@@ -71,11 +71,12 @@ class Meter:
         *,
         keep: int = 0,
         temperature: float | None = None,
+        options: Mapping[str, Any] | None = None,
     ) -> Reply | None:
         """One reply of at most `cap` tokens. Retries leave `keep` tokens of the hold untouched."""
 
         def send(model: Chat) -> Awaitable[AIMessage]:
-            return call(model, messages, {"tags": [TAG_NOSTREAM]})
+            return call(model, messages, {"tags": [TAG_NOSTREAM]}, **(options or {}))
 
         return await self.pay_for_reply(send, cap, keep=keep, temperature=temperature)
 
@@ -154,6 +155,22 @@ class Meter:
                 return result
         return None
 
+    async def pay_for_action(self, send: Callable[[], Awaitable[T]]) -> T | None:
+        """`send` may have side effects, so it is never retried, nor sent under a lost hold."""
+        self._charge_if_lost("action")
+        if self.tool_calls_left < 1:
+            return None
+        try:
+            result = await send()
+        except GraphBubbleUp:
+            raise
+        except Exception as error:
+            described = charges.describe(error, self._model.secrets)
+            self._book(charges.charge(self.node, "action", "failed", error=described))
+            return None
+        self._book(charges.charge(self.node, "action", "ok"))
+        return result
+
     def _allowed_cap(self, cap: int) -> int:
         """`cap`, within the model's own. 0 if no request may be made, or none could help."""
         if own_cap := self._model.own_cap:
@@ -168,13 +185,13 @@ class Meter:
         self.tool_calls_left -= charge["tool_calls"]
         self.output_tokens_left -= charge["output_tokens"]
 
-    def _charge_if_lost(self) -> None:
+    def _charge_if_lost(self, call_kind: ChargeKind = "tool") -> None:
         # Deferred to the first request: a step that needs none had none in flight before, either.
         if self._hold_is_suspect:
             self._hold_is_suspect = False
             tokens, calls = self._hold["output_tokens"], self._hold["tool_calls"]
             held = {"cap": tokens, "output_tokens": tokens, "tool_calls": calls, "estimated": True}
-            self._book(charges.charge(self.node, "tool" if calls else "model", "lost", **held))
+            self._book(charges.charge(self.node, call_kind if calls else "model", "lost", **held))
 
     async def _back_off(self, kind: Literal["model", "tool"]) -> None:
         if failures := self._failures[kind]:

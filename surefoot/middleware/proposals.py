@@ -18,12 +18,11 @@ from surefoot.model.tool_calls import (
     without_confidence,
     written,
 )
+from surefoot.policy.calls import REPEAT_PENALTY, fruitless_repeats
 from surefoot.policy.consistency import equivalent
 from surefoot.policy.replies import parse_confidence
 from surefoot.policy.text import one_line
 from surefoot.state.records import Move
-
-REPEAT_PENALTY = 0.5
 
 # The two closing lines, in either order. Such labels earlier in an answer belong to the answer.
 _CONFIDENCE = r"(?:^[ \t>#*_-]{0,8}|(?<=[.!?] ))confidence[*_]{0,2} ?[:：][*_ ]*([^\n]{0,2000}?)"
@@ -85,7 +84,6 @@ def same_move(first: Move, second: Move) -> bool:
 
 
 def _fruitless_repeats(call: ToolCall, turn: Sequence[AnyMessage]) -> int:
-    """How often running this call has given its latest result. 0 while the result changes."""
     key, results = call_key(call), []
     ids: set[str | None] = set()
     for message in turn:
@@ -93,9 +91,7 @@ def _fruitless_repeats(call: ToolCall, turn: Sequence[AnyMessage]) -> int:
             ids = {each["id"] for each in message.tool_calls if call_key(each) == key}
         elif isinstance(message, ToolMessage) and message.tool_call_id in ids:
             results.append(message.content)
-    if not results or (len(results) > 1 and results[-1] != results[-2]):
-        return 0
-    return results.count(results[-1])
+    return fruitless_repeats(results)
 
 
 def _without_closing_lines(message: AIMessage) -> tuple[AIMessage, Stated]:

@@ -4,7 +4,7 @@ No cap keyword works on every provider, and several lose silently to a value set
 model is unwrapped, cleared of competing caps, and copied with its own cap field changed.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
@@ -93,6 +93,19 @@ class CappedModel:
         if bound:
             model = model.bind(**bound)
         return model.with_config(self._config) if self._config else model
+
+    @property
+    def calls_tools(self) -> bool:
+        """Whether to trust its native tool calls. A profile that is silent counts as a yes."""
+        return not self.local and (self._model.profile or {}).get("tool_calling", True)
+
+    def tool_options(self, tools: Sequence[Any]) -> dict[str, Any]:
+        """The keywords that offer these tools on one request. Empty if the model has none."""
+        try:
+            bound = self._model.bind_tools(tools)
+        except NotImplementedError:
+            return {}
+        return _without_caps(bound.kwargs) if isinstance(bound, RunnableBindingBase) else {}
 
     def _changes(self, tokens: int, temperature: float | None) -> dict[str, Any]:
         changes: dict[str, Any] = {self._cap_field: tokens}

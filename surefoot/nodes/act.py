@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from surefoot.meter import Meter
+from surefoot.nodes.acting import briefing_for, options_for
 from surefoot.nodes.briefing import Briefing
 from surefoot.nodes.kit import Kit
-from surefoot.nodes.options import Options
 from surefoot.nodes.situation import MAX_MISFIRES, Situation
 from surefoot.policy import tree
 from surefoot.policy.excerpts import excerpts
@@ -38,9 +38,7 @@ async def act(now: Situation, meter: Meter, kit: Kit) -> Update:
     briefing, free_move, cap = _plan(now, kit)
     if not (free_move or cap):
         return {"misfires": MAX_MISFIRES}
-    move = free_move or briefing.read(
-        await meter.generate(briefing.messages(verbalize=now.settings.verbalize), cap)
-    )
+    move = free_move or await _written(briefing, meter, cap)
     if move is None:
         return {"misfires": now.state["misfires"] + 1}
     parent, direction = tree.frontier(now.steps)
@@ -64,7 +62,7 @@ async def act(now: Situation, meter: Meter, kit: Kit) -> Update:
 
 
 def _plan(now: Situation, kit: Kit) -> _Plan:
-    options = Options(now.state)
+    options = options_for(now)
     decision = kit.policies.decide(
         options.features,
         now.balance,
@@ -72,13 +70,20 @@ def _plan(now: Situation, kit: Kit) -> _Plan:
         free=options.free_moves,
         history=[step["action"] for step in now.steps],
     )
-    briefing = Briefing(now, kit.prompts, decision, now.steps)
+    briefing = briefing_for(now, kit, decision, now.steps)
     # A model that chooses for itself still starts from a search for the question.
     opens = not now.steps and now.settings.chooser != "voi" and "search" in options.free_moves
     if free_move := options.free_moves.get("search" if opens else decision["recommended"]):
         return _Plan(briefing, free_move, 0)
     closing = briefing.menu == ["answer"]
     return _Plan(briefing, None, now.balance.answer_cap if closing else now.balance.step_cap)
+
+
+async def _written(briefing: Briefing, meter: Meter, cap: int) -> Move | None:
+    verbalize = briefing.now.settings.verbalize
+    messages = briefing.messages(verbalize=verbalize)
+    options = briefing.request_options(verbalize=verbalize)
+    return briefing.read(await meter.generate(messages, cap, options=options))
 
 
 def _awaits_grade(now: Situation) -> bool:

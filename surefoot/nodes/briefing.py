@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from langchain_core.messages import BaseMessage
 
@@ -15,7 +16,12 @@ from surefoot.policy.text import one_line, shorten
 from surefoot.prompts import Prompts, request
 from surefoot.state.records import Action, Decision, Move, Passage, Step
 
-LABELS: dict[Action, str] = {"search": "Search", "decompose": "Plan", "answer": "Answer"}
+LABELS: dict[Action, str] = {
+    "search": "Search",
+    "decompose": "Plan",
+    "answer": "Answer",
+    "tool": "Call",
+}
 FULL_HISTORY_EVIDENCE = 4  # times the usual limit
 MAX_MEMORY_FIELD_CHARS = 400
 
@@ -61,6 +67,10 @@ class Briefing:
             today=now.state["today"],
             verbalize=prompts.verbalize if verbalize else "",
         )
+
+    def request_options(self, *, verbalize: bool) -> dict[str, Any]:
+        """What goes to the model beside the messages."""
+        return {}
 
     def read(self, reply: Reply | None) -> Move | None:
         """The move in a reply, if it may be made. An answer always may: it is the model's best."""

@@ -3,12 +3,12 @@
 from langchain_core.messages import AIMessage
 
 from surefoot.meter import Meter
+from surefoot.nodes.grounding import grounding_of
 from surefoot.nodes.kit import Kit
 from surefoot.nodes.situation import Situation
 from surefoot.nodes.stop_reason import stop_reason
 from surefoot.policy.compare import compare
 from surefoot.policy.confidence import OPEN_CHAIN, doubts
-from surefoot.policy.support import ground
 from surefoot.policy.text import one_line
 from surefoot.policy.voi import WEAK_SUPPORT
 from surefoot.state.records import Charge, Citation, Step
@@ -41,7 +41,7 @@ def _from_draft(now: Situation, kit: Kit, draft: Step) -> Update:
     question, evidence, signals = now.question, now.state["evidence"], draft["signals"]
     assert signals is not None
     text, repair = draft["content"][0], None
-    if now.settings.finalizer:
+    if now.settings.finalizer and not now.is_instructed:
         bridge_open = signals["chain"] < OPEN_CHAIN and signals["support"] >= WEAK_SUPPORT
         repair = kit.policies.finalize(
             question, text, evidence, support=signals["support"], bridge_open=bridge_open
@@ -62,7 +62,7 @@ def _from_draft(now: Situation, kit: Kit, draft: Step) -> Update:
         and getattr(kit.policies.weigh, "calibrated", False),
         "signals": signals,
         "concerns": concerns,
-        "citations": (computed or ground(question, text, evidence)).citations,
+        "citations": (computed or grounding_of(now, text)).citations,
         "repair": repair,
     }
 
@@ -72,7 +72,8 @@ def _incidents(ledger: list[Charge]) -> list[str]:
     notes = []
     for charge in ledger:
         if charge["error"]:
-            notes.append(f"A {charge['kind']} call failed: {charge['error']}")
+            called = "model" if charge["kind"] == "model" else "tool"
+            notes.append(f"A {called} call failed: {charge['error']}")
         elif charge["outcome"] == "starved":
             notes.append(
                 "A reply spent its whole cap on reasoning tokens. "

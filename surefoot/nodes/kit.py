@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from surefoot.config import Settings
+from surefoot.nodes.toolbox import Toolbox
 from surefoot.policy import confidence, consistency, finalizer, voi
 from surefoot.prompts import Prompts
 from surefoot.state.records import Decision, Move, Repair, Signals
@@ -27,3 +28,4 @@ class Kit:
     prompts: Prompts
     policies: Policies
     sets_temperature: bool
+    toolbox: Toolbox | None

@@ -1,16 +1,18 @@
 """Writing to the memory: a step's confidence before it is taken, and its outcome after."""
 
+from statistics import fmean
 from typing import Any
 
 from langgraph.config import get_stream_writer
 
 from surefoot.meter import Meter
+from surefoot.nodes.grounding import grounding_of
 from surefoot.nodes.kit import Kit
 from surefoot.nodes.situation import Situation
+from surefoot.policy.calls import REPEAT_PENALTY, fruitless_repeats
 from surefoot.policy.confidence import limit_unsupported
 from surefoot.policy.queries import new_queries
 from surefoot.policy.replies import does_not_know
-from surefoot.policy.support import ground
 from surefoot.policy.values import fits_type
 from surefoot.state.budget import total
 from surefoot.state.records import Signals, Spend, Step, StepEvent
@@ -22,12 +24,15 @@ def assessed(
 ) -> Step:
     """The step with its confidence: the model's `belief`, weighed against what the run shows."""
     weighed = now.settings.confidence == "weighed"
+    if step["action"] == "tool":
+        confidence = _call_confidence(now, step, belief) if weighed else belief
+        return step | {"confidence": confidence, "signals": None}
     if step["action"] != "answer":
         repeats = step["action"] == "search" and not new_queries(step["content"], now.searched)
         confidence = belief / 2 if weighed and repeats and belief else belief
         return step | {"confidence": confidence, "signals": None}
     answer = step["content"][0]
-    grounding = ground(now.question, answer, now.state["evidence"])
+    grounding = grounding_of(now, answer)
     signals = Signals(
         stated=belief,
         token_probability=None if now.question.kind == "explain" else step["token_probability"],
@@ -38,11 +43,18 @@ def assessed(
         stopped_short=grounding.stopped_short,
         two_way=float(now.question.kind in ("polar", "choice")),
         compositional=now.question.compositional,
-        type_fit=float(fits_type(now.question, answer)),
+        type_fit=float(now.is_instructed or fits_type(now.question, answer)),
         computed=float(step["author"] == "rule"),
     )
     confidence = limit_unsupported(kit.policies.weigh(signals), signals) if weighed else belief
     return step | {"confidence": confidence, "signals": signals}
+
+
+def _call_confidence(now: Situation, step: Step, belief: float | None) -> float | None:
+    """The model's belief, halved for each time that this call has brought nothing new."""
+    beliefs = [each for each in (belief, step["token_probability"]) if each is not None]
+    repeats = fruitless_repeats(now.results_of(step, now.steps))
+    return fmean(beliefs) * REPEAT_PENALTY**repeats if beliefs else None
 
 
 def completed(now: Situation, meter: Meter, **outcome: Any) -> Update:

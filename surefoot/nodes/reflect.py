@@ -2,6 +2,7 @@
 
 from surefoot.concurrency import gather
 from surefoot.meter import Meter
+from surefoot.nodes.acting import briefing_for
 from surefoot.nodes.briefing import Briefing, written
 from surefoot.nodes.kit import Kit
 from surefoot.nodes.memory import assessed
@@ -16,7 +17,7 @@ TEMPERATURE = 0.7
 
 async def reflect(now: Situation, meter: Meter, kit: Kit) -> Update:
     *history, step = now.steps
-    briefing = Briefing(now, kit.prompts, step, history)
+    briefing = briefing_for(now, kit, step, history)
     count = now.balance.affordable_samples
     drawn = await gather([_sample(briefing, share, step) for share in meter.split(count)])
     samples = [sample for sample in drawn if sample and _can_be_taken(now, sample)]
@@ -55,7 +56,12 @@ async def _sample(briefing: Briefing, meter: Meter, step: Step) -> Move | None:
         )
         hint = prompts.full_history if now.state["full_history"] else ""
         messages = briefing.messages(task, hint, verbalize=True)
-        reply = await meter.generate(messages, now.settings.step_tokens, temperature=TEMPERATURE)
+        reply = await meter.generate(
+            messages,
+            now.settings.step_tokens,
+            temperature=TEMPERATURE,
+            options=briefing.request_options(verbalize=True),
+        )
         if (revised := briefing.read(reply)) is None:
             break
         latest = revised
@@ -67,7 +73,9 @@ async def _sample(briefing: Briefing, meter: Meter, step: Step) -> Move | None:
 
 def _can_be_taken(now: Situation, move: Move) -> bool:
     """Reflecting has used graph steps since the action was found feasible."""
-    return move["action"] == "answer" or now.has_graph_steps(1 + STEPS_TO_ANSWER)
+    return move["action"] == "answer" or now.has_graph_steps(
+        1 + now.approval_steps + STEPS_TO_ANSWER
+    )
 
 
 def _corrected(now: Situation, kit: Kit, step: Step, result: Vote, agreement: float | None) -> Step:

@@ -1,10 +1,13 @@
 """The state as nodes and routers read it: what is known, what is left, and what is possible."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 from surefoot.config import Settings
 from surefoot.policy import tree
+from surefoot.policy.calls import arguments_of, name_of
 from surefoot.policy.confidence import lacks_a_fact
+from surefoot.policy.instructions import is_instruction
 from surefoot.policy.question import Question, analyse
 from surefoot.policy.replies import does_not_know
 from surefoot.state.budget import Balance, has_overrun, is_down
@@ -16,6 +19,7 @@ STEPS_TO_ANSWER = 4  # act, verbalize_confidence, answer, finalize
 STEPS_TO_SEARCH = 3 + STEPS_TO_ANSWER
 
 MAX_DEAD_ENDS_IN_A_ROW = 4
+MAX_REPEATS_IN_A_ROW = 6
 MAX_DRAFTS = 2
 MISFIRES_BEFORE_CLOSING = 2
 MAX_MISFIRES = 4
@@ -61,21 +65,67 @@ class Situation:
         real = [draft for draft in reversed(self.drafts) if not does_not_know(draft["content"][0])]
         return max(real, key=lambda draft: draft["confidence"] or 0, default=None)
 
+    @property
+    def has_tools(self) -> bool:
+        return bool(self.state.get("tools"))
+
+    @property
+    def is_instructed(self) -> bool:
+        """Whether the task is something to do with the tools, and not something to find out."""
+        return self.has_tools and is_instruction(self.question.text)
+
+    @staticmethod
+    def results_of(call: Step, steps: Sequence[Step]) -> list[tuple[str, list[int]]]:
+        """What came of this very call, each time that it was made in `steps`."""
+        made = (s for s in steps if s["action"] == "tool" and s["content"] == call["content"])
+        return [(step["observation"], step["passages"]) for step in made if step["observation"]]
+
+    @property
+    def call_problem(self) -> str | None:
+        """Why the latest step's call cannot be sent, if it cannot."""
+        written, tools = self.step["content"][0], self.state["tools"]
+        if name_of(written) not in tools:
+            return f"Not run: there is no such tool. Choose from: {', '.join(tools)}."
+        if arguments_of(written) is None:
+            return "Not run: the arguments must be one JSON object."
+        return None
+
+    @property
+    def needs_approval(self) -> bool:
+        threshold = self.settings.ask_below
+        is_unsure = threshold == 1 or (self.step["confidence"] or 0) < threshold
+        return is_unsure and not self.call_problem
+
+    @property
+    def approval_steps(self) -> int:
+        """The graph steps to allow for a pause before a call."""
+        return int(self.has_tools and self.settings.ask_below > 0)
+
     def has_graph_steps(self, count: int) -> bool:
         """Whether `count` more nodes, after this one, fit under the host's recursion limit."""
         return self.state["remaining_steps"] > count
 
     def search_obstacle(self, *, graph_steps: int) -> StopReason | None:
         """Why no further search can be made, if none can."""
+        is_stuck = tree.dead_ends_in_a_row(self.steps) >= MAX_DEAD_ENDS_IN_A_ROW
+        return self._obstacle(graph_steps, is_down(self.state["ledger"], "tool"), is_stuck)
+
+    def tool_obstacle(self, *, graph_steps: int) -> StopReason | None:
+        """Why no further tool call can be made, if none can. A failing tool is no reason."""
+        latest = self.steps[-MAX_REPEATS_IN_A_ROW:]
+        repeats = sum(step["action"] == "tool" and step["overlap"] == 1 for step in latest)
+        is_stuck = repeats == MAX_REPEATS_IN_A_ROW
+        return self._obstacle(graph_steps + self.approval_steps, False, is_stuck)
+
+    def _obstacle(self, graph_steps: int, is_out: bool, is_stuck: bool) -> StopReason | None:
         obstacles: dict[StopReason, bool] = {
             "overrun": has_overrun(self.state["ledger"]),
             "model_error": is_down(self.state["ledger"], "model"),
-            "search_error": is_down(self.state["ledger"], "tool"),
+            "search_error": is_out,
             "tool_budget": self.balance.tool_calls_left < 1,
             "max_steps": len(self.steps) + 1 >= self.settings.max_steps,
             "recursion_limit": not self.has_graph_steps(graph_steps),
-            "stalled": tree.dead_ends_in_a_row(self.steps) >= MAX_DEAD_ENDS_IN_A_ROW
-            or self.state["misfires"] >= MISFIRES_BEFORE_CLOSING,
+            "stalled": is_stuck or self.state["misfires"] >= MISFIRES_BEFORE_CLOSING,
         }
         return next((reason for reason, applies in obstacles.items() if applies), None)
 
@@ -92,6 +142,7 @@ class Situation:
         signals = self.step["signals"]
         return (
             signals is not None
+            and not self.has_tools  # sent back to work, it might do a deed twice
             and self.is_doubtful
             and "weak_evidence" in self.settings.guards
             and lacks_a_fact(signals, self.step["explanation"])
@@ -104,7 +155,9 @@ class Situation:
     def can_reflect(self) -> bool:
         # A lone sample has nothing to agree with, so it is drawn only if no more were asked for.
         enough = self.balance.affordable_samples >= min(2, self.settings.reflection_samples)
-        afterwards = 2 if self.step["action"] == "answer" else 1 + STEPS_TO_ANSWER
+        afterwards = (
+            2 if self.step["action"] == "answer" else 1 + self.approval_steps + STEPS_TO_ANSWER
+        )
         return self.settings.reflection and enough and self.has_graph_steps(2 + afterwards)
 
     @property

@@ -14,9 +14,10 @@ def stop_reason(now: Situation, *, withheld: bool) -> StopReason:
         return _why_nothing_was_written(now)
     if withheld:
         return "abstained"
-    if _is_grounded(now):
+    # A report of what was done can be true of a task that a limit cut short.
+    if _is_grounded(now) and not now.is_instructed:
         return "answered"
-    return _why_no_further_search(now) or ("answered" if now.best_draft else "abstained")
+    return _why_no_further_call(now) or ("answered" if now.best_draft else "abstained")
 
 
 def _failure(now: Situation) -> StopReason | None:
@@ -43,6 +44,7 @@ def _why_nothing_was_written(now: Situation) -> StopReason:
     return "stalled" if now.has_graph_steps(STEPS_TO_ANSWER) else "recursion_limit"
 
 
-def _why_no_further_search(now: Situation) -> StopReason | None:
-    obstacle = now.search_obstacle(graph_steps=STEPS_TO_SEARCH)
+def _why_no_further_call(now: Situation) -> StopReason | None:
+    obstacle_to = now.tool_obstacle if now.has_tools else now.search_obstacle
+    obstacle = obstacle_to(graph_steps=STEPS_TO_SEARCH)
     return obstacle or (None if now.balance.step_cap else "token_budget")

@@ -29,6 +29,8 @@ def equivalent(first: Move, second: Move) -> bool:
     if first["action"] != second["action"]:
         return False
     one, other = " ".join(first["content"]), " ".join(second["content"])
+    if first["action"] == "tool":  # similar arguments are not the same call
+        return one.casefold().split() == other.casefold().split()
     if _decisive_parts(one) != _decisive_parts(other):
         return False
     if (normalize_answer(one) or one) == (normalize_answer(other) or other):

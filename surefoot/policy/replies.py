@@ -72,16 +72,19 @@ def parse_move(text: str, *, expected: Action = "answer", cut: bool = False) -> 
     content = [values[0]] if action == "answer" else _items(values, action)
     if not any(map(words, content)):
         return None
-    # The lowest counts, so that one quoted from a passage cannot raise the model's own.
-    stated = [parse_confidence(value) for label, value in fields if label == "confidence"]
-    explanation = next((value for label, value in fields if label == "explanation"), "")
+    confidence, explanation = _stated(fields)
     return Move(
         action=action,
         content=content,
-        stated_confidence=min(stated, key=lambda share: share or 0, default=None),
-        explanation=one_line(explanation),
+        stated_confidence=confidence,
+        explanation=explanation,
         token_probability=None,
     )
+
+
+def parse_stated(text: str) -> tuple[float | None, str]:
+    """The confidence and the explanation that follow a move."""
+    return _stated(_fields(text[:MAX_REPLY_CHARS]))
 
 
 def parse_confidence(text: str) -> float | None:
@@ -101,6 +104,13 @@ def parse_grade(text: str) -> int:
 
 def does_not_know(answer: str) -> bool:
     return bool(_DOES_NOT_KNOW.fullmatch(answer))
+
+
+def _stated(fields: list[tuple[str, str]]) -> tuple[float | None, str]:
+    # The lowest counts, so that one quoted from a passage cannot raise the model's own.
+    stated = [parse_confidence(value) for label, value in fields if label == "confidence"]
+    explanation = next((value for label, value in fields if label == "explanation"), "")
+    return min(stated, key=lambda share: share or 0, default=None), one_line(explanation)
 
 
 def _fields(text: str) -> list[tuple[str, str]]:

@@ -20,12 +20,13 @@ EARLY_ANSWER_PENALTY = 0.18
 EPSILON = 1e-6
 WEAK_SUPPORT = 0.5
 COMPOSITIONAL = 0.4
-EXPECTED_TOKENS: Mapping[Action, int] = {"search": 40, "decompose": 50, "answer": 24}
+EXPECTED_TOKENS: Mapping[Action, int] = {"search": 40, "decompose": 50, "answer": 24, "tool": 40}
+CALLS = ("search", "tool")  # a tool call is valued as a search is
 
 
 def progress(action: Action, f: Features) -> float:
     room = 1 - f["value"]
-    if action == "search":
+    if action in CALLS:
         return room * (0.75 + 0.25 * f["gain"])
     if action == "decompose":
         return room * f["compositional"] * (0.6 - 0.2 * f["gain"])
@@ -33,7 +34,7 @@ def progress(action: Action, f: Features) -> float:
 
 
 def structure(action: Action, f: Features) -> float:
-    if action == "search":
+    if action in CALLS:
         return -0.25 * f["loop"]
     if action == "decompose":
         return DECOMPOSITION_BONUS * f["compositional"] * f["open"]
@@ -47,7 +48,7 @@ def penalty(action: Action, f: Features, cost: float) -> float:
 
 def cost(action: Action, balance: Balance, *, free: bool) -> float:
     """The mean share of the two budgets that the action takes. A free one takes no tokens."""
-    calls = (action == "search") / max(balance.tool_call_limit, 1)
+    calls = (action in CALLS) / max(balance.tool_call_limit, 1)
     tokens = 0 if free else EXPECTED_TOKENS[action] + (balance.thinking_tokens or 0)
     return (calls + tokens / max(balance.output_token_limit, 1)) / 2
 
@@ -99,6 +100,8 @@ def decide(
     settings = balance.settings
     scores: dict[Action, Score] = {}
     for action in EXPECTED_TOKENS:
+        if action == "tool" and action not in feasible:
+            continue  # most agents have no tools
         terms = score(action, f, cost(action, balance, free=action in free), settings)
         blocks = guards(action, f, history, "search" in feasible)
         terms["feasible"] = action in feasible

@@ -4,10 +4,9 @@ import math
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import takewhile
-from typing import Literal
 
 from surefoot.config import Settings
-from surefoot.state.records import Charge, Spend
+from surefoot.state.records import Charge, ChargeKind, Spend
 
 MIN_CAP = 16  # OpenAI's Responses API refuses less
 MAX_ATTEMPTS = 3
@@ -28,14 +27,14 @@ def total(ledger: Sequence[Spend]) -> Spend:
     )
 
 
-def failures_in_a_row(ledger: Sequence[Charge], kind: Literal["model", "tool"]) -> int:
+def failures_in_a_row(ledger: Sequence[Charge], kind: ChargeKind) -> int:
     """Requests that were sent side by side and failed together count once."""
     latest_first = (charge for charge in reversed(ledger) if charge["kind"] == kind)
     failed = list(takewhile(lambda charge: charge["error"], latest_first))
     return min(len(failed), max((charge["attempt"] for charge in failed), default=0))
 
 
-def is_down(ledger: Sequence[Charge], kind: Literal["model", "tool"]) -> bool:
+def is_down(ledger: Sequence[Charge], kind: ChargeKind) -> bool:
     fatal = any(charge["kind"] == kind and charge["outcome"] == "fatal" for charge in ledger)
     return fatal or failures_in_a_row(ledger, kind) >= MAX_ATTEMPTS
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from typing_extensions import TypedDict  # pydantic needs this one to publish Studio's schemas
 
-Action = Literal["search", "decompose", "answer"]
+Action = Literal["search", "decompose", "answer", "tool"]
 Direction = Literal["deepen", "widen", "backtrack"]
 StopReason = Literal[
     "answered",
@@ -18,6 +18,8 @@ StopReason = Literal[
     "model_error",
     "overrun",
 ]
+# "tool" is the search backend, which is retried. "action" is one of `tools`, which is not.
+ChargeKind = Literal["model", "tool", "action"]
 Outcome = Literal[
     "ok",
     "cut",  # the reply reached its cap
@@ -51,7 +53,7 @@ class Charge(Spend):
     """One request, as the meter booked it."""
 
     node: str
-    kind: Literal["model", "tool"]
+    kind: ChargeKind
     outcome: Outcome
     attempt: int  # 1, plus the failures in a row that it follows
     cap: int
@@ -101,7 +103,7 @@ class Decision(TypedDict):
 
 
 class Move(TypedDict):
-    """An action as written out: queries, sub-questions or one answer."""
+    """An action as written out: queries, sub-questions, one tool call or one answer."""
 
     action: Action
     content: list[str]
@@ -157,7 +159,7 @@ class Step(Move, Decision):
     reflections: list[Reflection]
     observation: str
     searched: list[str]  # the queries that the backend answered
-    passages: list[int]  # indexes into the evidence, of the passages that were new
+    passages: list[int]  # indexes into the evidence, of the new passages or the tool's output
     overlap: float  # the share of its results that had been seen before
     value: float | None
     spent: Spend

@@ -54,6 +54,8 @@ class Result(TypedDict):
 class State(Input, Result):  # type: ignore[misc]  # `messages` is optional only as input
     version: int
     today: str
+    tools: list[str]  # their names
+    has_search: bool
     task: str | None  # the question made self-contained; None until a follow-up is rewritten
     conversation: str
     proposal: Step | None  # written by `act`, and not yet in memory
