@@ -4,7 +4,8 @@ BIN := .venv/bin
 .PHONY: demo test check studio test-postgres test-install
 
 demo: .venv/.local
-	$(BIN)/surefoot ask "QUESTION" --docs examples/docs --model local
+	$(BIN)/surefoot ask "In which town was the captain of the Grey Petrel born?" \
+		--tool-calls 2 --output-tokens 300 --docs examples/docs --model local
 
 test: .venv/.dev
 	$(BIN)/pytest -q

@@ -11,7 +11,7 @@ from langgraph.types import Checkpointer
 from surefoot.config import Budget, preset_settings
 from surefoot.graphs import routes
 from surefoot.graphs.compiled import Agent
-from surefoot.graphs.paid_steps import PaidSteps, Route, edge
+from surefoot.graphs.paid_steps import Node, PaidSteps, Route, edge
 from surefoot.model.providers import DEFAULT_HOSTED_MODEL, ModelLike, load_model
 from surefoot.nodes.act import act
 from surefoot.nodes.answer import answer
@@ -30,42 +30,41 @@ from surefoot.prompts import Prompts
 from surefoot.state.schema import Input, Result, State
 from surefoot.tools.default import load_search
 
+# Each node, and what follows it: a route that reads the state, or a fixed node.
+WIRING: dict[Node, Route | str] = {
+    act: routes.route_proposal,
+    verbalize_confidence: routes.route_confidence,
+    reflect: routes.route_reflection,
+    retrieve_context: "reflect",
+    search: routes.route_search,
+    decompose: "act",
+    approve: routes.route_approval,
+    tool: "act",
+    answer: routes.route_answer,
+    finalize: END,
+}
+
 
 def build_graph(paid: PaidSteps) -> StateGraph[Any, Any, Any, Any]:
     context = paid.kit.settings.as_defaults()
     graph = StateGraph(State, context, input_schema=Input, output_schema=Result)
     # The graph shows only the moves that this agent can make.
     absent = {"decompose"} if paid.kit.toolbox else {"approve", "tool"}
-    if paid.search is None:
-        absent.add("search")
+    absent |= set() if paid.search else {"search"}
 
-    def branch(name: str, route: Route) -> None:
-        targets = get_args(get_type_hints(route)["return"])
-        graph.add_conditional_edges(name, edge(route), [t for t in targets if t not in absent])
+    def add(name: str, runnable: Any, then: Route | str) -> None:
+        graph.add_node(name, runnable)
+        if isinstance(then, str):
+            graph.add_edge(name, then)
+        else:
+            targets = get_args(get_type_hints(then)["return"])
+            graph.add_conditional_edges(name, edge(then), [t for t in targets if t not in absent])
 
     graph.add_edge(START, "begin")
-    graph.add_node("begin", paid.first(routes.route_begin))
-    branch("begin", routes.route_begin)
-    for node, route in (
-        (act, routes.route_proposal),
-        (verbalize_confidence, routes.route_confidence),
-        (reflect, routes.route_reflection),
-        (search, routes.route_search),
-        (approve, routes.route_approval),
-        (answer, routes.route_answer),
-    ):
+    add("begin", paid.first(routes.route_begin), routes.route_begin)
+    for node, then in WIRING.items():
         if node.__name__ not in absent:
-            graph.add_node(node.__name__, paid.of(node, route))
-            branch(node.__name__, route)
-    for node, following in (
-        (retrieve_context, "reflect"),
-        (decompose, "act"),
-        (tool, "act"),
-        (finalize, END),
-    ):
-        if node.__name__ not in absent:
-            graph.add_node(node.__name__, paid.of(node, _always(following)))
-            graph.add_edge(node.__name__, following)
+            add(node.__name__, paid.of(node, then), then)
     return graph
 
 
@@ -103,11 +102,8 @@ def build_agent(
     defaults = preset_settings(preset, local=capped.local, acting=bool(toolbox))
     policies = policies or Policies()
     # A shipped calibrator was fitted on the default preset with no tools, and holds for no other.
-    if (
-        calibration
-        or risk is not None
-        or (preset == "surefoot" and not toolbox and policies.weigh is Policies().weigh)
-    ):
+    is_standard = preset == "surefoot" and not toolbox and policies.weigh is Policies().weigh
+    if is_standard or calibration or risk is not None:
         weigh, certified = weighing_for(capped.name, calibration, risk)
         policies, defaults = replace(policies, weigh=weigh), defaults.updated(certified)
     chosen = defaults.updated(settings if budget is None else settings | {"budget": budget})
@@ -119,7 +115,3 @@ def build_agent(
     backend = None if toolbox and search is None else load_search(search)
     graph = build_graph(PaidSteps(capped, backend, kit))
     return Agent.of(graph.compile(checkpointer, name="surefoot"))
-
-
-def _always(node: str) -> Route:
-    return lambda now: node

@@ -38,7 +38,7 @@ class PaidSteps:
 
         return Dual(run, "begin")
 
-    def of(self, node: Node, route: Route) -> Dual[State, Update]:
+    def of(self, node: Node, then: Route | str) -> Dual[State, Update]:
         async def run(state: State) -> Update:
             if state["version"] > STATE_VERSION:
                 raise UsageError("A newer surefoot wrote this checkpoint. Upgrade to resume it.")
@@ -56,14 +56,15 @@ class PaidSteps:
                 raise
             if len(meter.ledger) > len(state["ledger"]):
                 update |= {"ledger": meter.ledger, "spent": total(meter.ledger)}
-            return self._with_hold(state, update, route)
+            return self._with_hold(state, update, then)
 
         return Dual(run, node.__name__)
 
-    def _with_hold(self, state: State, update: Update, route: Route) -> Update:
+    def _with_hold(self, state: State, update: Update, then: Route | str) -> Update:
         after = cast(State, {**state, **update})
         next_step = Situation(after | {"remaining_steps": after["remaining_steps"] - 1})
-        return update | {"hold": _hold_for(route(Situation(after)), next_step, self.kit)}
+        following = then if isinstance(then, str) else then(Situation(after))
+        return update | {"hold": _hold_for(following, next_step, self.kit)}
 
 
 def edge(route: Route) -> Dual[State, str]:

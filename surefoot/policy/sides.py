@@ -6,7 +6,7 @@ from typing import NamedTuple
 from surefoot.policy.relevance import Bridge, Relevance, is_about
 from surefoot.policy.text import mentions, terms, words
 
-# "whose author", "has the coach", "the founders of": the things compared are one hop from the names.
+# "whose author", "has the coach", "the founders of": the things compared are one hop away.
 _ONE_HOP_AWAY = re.compile(
     r"\b(?:whose|s|(?:has|have|had|with) (?:the|an?)|(?:the|both) \w+(?:er|or)s? of)\b"
 )

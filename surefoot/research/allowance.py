@@ -27,7 +27,7 @@ class Allowance:
 
     def __init__(self, state: ResearchState, *, reads_pages: bool) -> None:
         self.state = state
-        self.settings = ResearchSettings(**state["settings"])
+        self.settings = ResearchSettings(**state["run_settings"])
         self.balance = Balance(self.settings, state["ledger"])
         self.max_pages = self.settings.max_pages if reads_pages else 0
 
@@ -103,7 +103,7 @@ class Allowance:
                     "tool_calls": _share(calls, len(wanted), rank),
                     "output_tokens": _share(self.spare_tokens, funded, rank),
                 },
-                settings=self.state["settings"],
+                settings=self.state["run_settings"],
                 is_follow_up=rounds > 0,
             )
             for rank, (index, question) in enumerate(wanted)

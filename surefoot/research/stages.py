@@ -60,7 +60,7 @@ class Stages:
     async def begin(self, state: ResearchState) -> Command[str]:
         turn = begin(cast(State, state), self.settings)
         shared = {key: turn[key] for key in turn if key in ResearchState.__annotations__}
-        plan = planning.own_questions(turn["asked"], turn["settings"]["max_sections"])
+        plan = planning.own_questions(turn["asked"], turn["run_settings"]["max_sections"])
         fresh = {
             "version": RESEARCH_VERSION,
             "report": "",

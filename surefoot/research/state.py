@@ -97,7 +97,7 @@ class Report(TypedDict):
 
 class ResearchState(Input, Report):  # type: ignore[misc]  # `messages` is optional only as input
     version: int
-    settings: dict[str, Any]
+    run_settings: dict[str, Any]
     today: str
     asked: str
     conversation: str

@@ -20,13 +20,9 @@ def encode(weights: Floats) -> Bytes:
     steps = (groups.max(axis=2) + offsets) / 15
     # The extremes give a first set of codes; a least-squares line through those fits better.
     steps, offsets = _refit(groups, _codes(groups, steps, offsets))
-    step_unit, step_bits = _six_bits(steps)
-    offset_unit, offset_bits = _six_bits(offsets)
-    codes = _codes(
-        groups,
-        step_bits * step_unit.astype(np.float32),
-        offset_bits * offset_unit.astype(np.float32),
-    )
+    step_unit, step_bits, steps = _six_bits(steps)
+    offset_unit, offset_bits, offsets = _six_bits(offsets)
+    codes = _codes(groups, steps, offsets)
     pairs = codes.astype(np.uint8).reshape(-1, 4, 2, 32)
     fields = (
         step_unit.view(np.uint8),
@@ -56,7 +52,8 @@ def _refit(groups: Floats, codes: Floats) -> tuple[Floats, Floats]:
     return np.where(offsets > 0, steps, through_zero), offsets
 
 
-def _six_bits(values: Floats) -> tuple[NDArray[np.float16], Bytes]:
+def _six_bits(values: Floats) -> tuple[NDArray[np.float16], Bytes, Floats]:
+    """Each block's unit, the values in that unit, and what those decode to."""
     unit = (values.max(axis=1, keepdims=True) / 63).astype(np.float16)
     bits = np.rint(values / np.maximum(unit.astype(np.float32), 1e-12)).clip(0, 63)
-    return unit, bits.astype(np.uint8)
+    return unit, bits.astype(np.uint8), bits * unit.astype(np.float32)
