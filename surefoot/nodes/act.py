@@ -97,8 +97,12 @@ async def _self_contained(now: Situation, meter: Meter, kit: Kit) -> str:
         request(asked, (), conversation), today=now.state["today"]
     )
     reply = await meter.generate(messages, now.balance.step_cap)
-    if reply and reply.text and not reply.cut and coverage(terms(asked), terms(reply.text)) >= 0.5:
-        return one_line(reply.text)
+    if reply and not reply.cut:
+        # A weak model may answer instead. A rewrite keeps the words, or asks about the last turn.
+        rewritten = terms(reply.text)
+        asks_on = reply.text.endswith(("?", "？")) and rewritten & terms(conversation)
+        if asks_on or coverage(terms(asked), rewritten) >= 0.5:
+            return one_line(reply.text)
     last_turn = (line.partition(": ")[2] for line in conversation.splitlines()[1:][-2:])
     return f"{asked} (Earlier: {' '.join(last_turn)})"
 

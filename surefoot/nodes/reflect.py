@@ -8,7 +8,7 @@ from surefoot.nodes.kit import Kit
 from surefoot.nodes.memory import assessed
 from surefoot.nodes.situation import STEPS_TO_ANSWER, Situation
 from surefoot.policy.confidence import discount_rise, doubts
-from surefoot.policy.consistency import Vote, vote
+from surefoot.policy.consistency import Vote, is_prose, vote
 from surefoot.state.records import Move, Reflection, Step
 from surefoot.state.schema import Update
 
@@ -33,6 +33,8 @@ async def reflect(now: Situation, meter: Meter, kit: Kit) -> Update:
         result = vote(samples, count, kit.policies.equivalent)
         # Samples alike to the letter may be one deterministic reply, counted several times.
         varied = kit.sets_temperature or any(sample != samples[0] for sample in samples)
+        if now.settings.confidence == "weighed" and is_prose(result.winner):
+            varied, result = False, result._replace(score=result.score / result.agreement)
         record |= {
             "score": result.score,
             "agreement": result.agreement if varied and count > 1 else None,

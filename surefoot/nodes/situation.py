@@ -61,8 +61,11 @@ class Situation:
 
     @cached_property
     def best_draft(self) -> Step | None:
-        """The surest answer so far. The later one wins a tie, having seen more."""
-        real = [draft for draft in reversed(self.drafts) if not does_not_know(draft["content"][0])]
+        """The answer to give. A model that states its confidence was shown its earlier drafts, so
+        its last word stands. Otherwise the surest wins, and the later one wins a tie."""
+        is_revision = bool(self.drafts) and self.drafts[-1]["stated_confidence"] is not None
+        drafts = self.drafts[-1:] if is_revision else self.drafts[::-1]
+        real = [draft for draft in drafts if not does_not_know(draft["content"][0])]
         return max(real, key=lambda draft: draft["confidence"] or 0, default=None)
 
     @property

@@ -25,9 +25,18 @@ _MORE = re.compile(r"\b(?:more|most|larger|bigger|higher|taller|longer|greater)\
 _FEWER = re.compile(r"\b(?:fewer|fewest|less|least|smaller|lower|shorter)\b")
 _LIFESPAN = re.compile(r"\bliv\w+ (?:longer|longest|shorter)\b")
 _SAME_ORIGIN = re.compile(r"\bsame (?:country|nationality|nation)\b")
+_NATIONAL = re.compile(
+    r"\b(?:is|was) an? (?:[a-z\d]+ ){0,2}[A-Z]\w+(?:an|ish|ese|nch|tch|ech|i|iss|ek)\b"
+)
 _NEGATION = re.compile(r"\b(?:not|never|different)\b|n['’]t\b|\bhow\b")
 # "Who published a novel first" is about the novels, whose dates are not the ones at hand.
 _HAS_OBJECT = re.compile(r"\b(?:a|an|his|her|its|their)\b")
+# "Mara Voss (3 May 1921 to 1990)", or "Grey Tide is a 1988 novel".
+_OPENING_DATE = re.compile(
+    r"\((?!\s*(?:died|d\.))[^()]*\d{4}[^()]*\)|\b(?:is|was) an? (?:\S+ )?\d{4}\b"
+)
+_FIGURE = re.compile(r"(?<![\d.,])(\d+(?:,\d{3})*(?:\.\d+)?)(?: (thousand|million|billion))? (\w+)")
+_SCALES = {None: 1, "thousand": 1e3, "million": 1e6, "billion": 1e9}
 # Wording that asks about a thing's own beginning or end, where its opening dates apply.
 _BEGINNING = terms(
     "born released came come made founded formed created built opened published started "
@@ -98,12 +107,18 @@ def _dates(sentence: str) -> list[Value]:
 
 
 def _beginning(page: Page, event: frozenset[str]) -> Value | None:
-    """The first date of the opening sentence, or else of the first one that tells of the event."""
-    opening, *rest = page.sentences
-    if not re.search(r"\(\s*(?:died|d\.)", opening) and (dates := _dates(opening)):
-        return dates[0]
-    telling = (sentence for sentence in rest if terms(sentence) & (event | _BEGINNING))
-    return next((date for sentence in telling for date in _dates(sentence)), None)
+    """The date that opens a description, or else the first one told of as a beginning."""
+    opening = page.sentences[0]
+    if (given := _OPENING_DATE.search(opening)) and (dates := _dates(given.group())):
+        return dates[0]._replace(sentence=opening)
+    for wanted in (event, _BEGINNING):
+        for sentence in page.sentences:
+            told = next(
+                (w for w in re.finditer(r"\w+", sentence) if terms(w.group()) & wanted), None
+            )
+            if told and (dates := _dates(sentence[told.end() :]) or _dates(sentence)):
+                return dates[0]._replace(sentence=sentence)
+    return None
 
 
 def _death(page: Page) -> Value | None:
@@ -130,10 +145,10 @@ def _lifespan(page: Page) -> Value | None:
 def _count(page: Page, counted: frozenset[str]) -> Value | None:
     """A page's one figure for the thing counted, as in "about 120 species"."""
     found = [
-        Value((float(figure[1].replace(",", "")),), figure[0], sentence)
+        Value((float(figure[1].replace(",", "")) * _SCALES[figure[2]],), figure[0], sentence)
         for sentence in page.sentences
-        for figure in re.finditer(r"(?<![\d.,])(\d{1,3}(?:,\d{3})+|\d+) (\w+)", sentence)
-        if terms(figure[2]) & counted and not DATE.fullmatch(figure[1])
+        for figure in _FIGURE.finditer(sentence)
+        if terms(figure[3]) & counted and not DATE.fullmatch(figure[1])
     ]
     return found[0] if len({value.key for value in found}) == 1 else None
 
@@ -144,13 +159,17 @@ def _same_origin(
     """Two things share an origin if their opening sentences share a place or its adjective."""
     pages = [view.pages[side.page] for side in pair]
     first, second = map(_origins, pages)
-    if not first or not second:
+    shared = first.keys() & second.keys()
+    # Munich is not Berlin, yet they share a country. Only "a French" against "a Dutch" is a no.
+    if not (shared or all(_NATIONAL.search(page.sentences[0]) for page in pages)) or not (
+        first and second
+    ):
         return None
     values = [
         Value((), ", ".join(origins.values()), page.sentences[0])
         for origins, page in zip((first, second), pages, strict=True)
     ]
-    return _verdict("yes" if first.keys() & second.keys() else "no", view, pair, values, evidence)
+    return _verdict("yes" if shared else "no", view, pair, values, evidence)
 
 
 def _origins(page: Page) -> dict[str, str]:

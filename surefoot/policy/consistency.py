@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from surefoot.policy.text import jaccard, normalize_answer
+from surefoot.policy.text import jaccard, normalize_answer, words
 from surefoot.state.records import Move
 
 SIMILAR = 0.6
@@ -35,6 +35,8 @@ def equivalent(first: Move, second: Move) -> bool:
         return False
     if (normalize_answer(one) or one) == (normalize_answer(other) or other):
         return True
+    if first["action"] == "answer" and _gist(one) and _gist(one) == _gist(other):
+        return True
     is_long = min(len(one.split()), len(other.split())) > SHORT_ANSWER_WORDS
     return (is_long or first["action"] != "answer") and jaccard(one, other) >= SIMILAR
 
@@ -51,6 +53,18 @@ def vote(
     winner = max(samples, key=standing)
     score, backers, _ = standing(winner)
     return Vote(winner, score, backers / asked)
+
+
+def is_prose(move: Move) -> bool:
+    """Two right explanations may share few words, so a vote cannot tell that they agree."""
+    return move["action"] == "answer" and len(move["content"][0].split()) > SHORT_ANSWER_WORDS
+
+
+def _gist(answer: str) -> tuple[str, ...]:
+    """The same for "Tartu", "In Tartu" and "Tartu, Estonia". A list has none."""
+    head, *rest = answer.split(", ")
+    is_list = len(rest) > 1 or " and " in answer
+    return () if is_list else tuple(w for w in words(head) if w not in ("in", "at", "on", "the"))
 
 
 def _decisive_parts(text: str) -> set[str]:

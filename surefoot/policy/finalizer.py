@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 
 from surefoot.policy.question import Question
-from surefoot.policy.text import mentions, names, sentences, words
+from surefoot.policy.text import mentions, names, sentences, terms, words
 from surefoot.policy.values import DATE, SLOTS, named_options, polarity
 from surefoot.policy.voi import WEAK_SUPPORT
 from surefoot.state.records import Passage, Repair
@@ -17,7 +17,9 @@ MAX_ADDED_WORDS = 3
 
 # Words that frame an answer and claim nothing.
 _FRAME = frozenset(
-    words("a an the it he she they there is are was were has have had in on of answer year")
+    words(
+        "a an the it he she they there is are was were has have had do does did in on of answer year"
+    )
 )
 # Cutting one of these away from a value changes it, even if the question has the same word.
 _QUALIFIER = re.compile(
@@ -66,7 +68,12 @@ def _adds_no_claim(question: Question, text: str) -> bool:
 
 
 def yes_no(question: Question, answer: str, texts: Sequence[str] = ()) -> str | None:
-    return polarity(answer) if question.kind == "polar" else None
+    """The bare verdict, if the rest only restates it. "Yes, but only if..." keeps its condition."""
+    if question.kind != "polar" or not (verdict := polarity(answer)):
+        return None
+    rest = " ".join(word for word in words(answer)[1:] if word not in ("not", "both"))
+    restates = _adds_no_claim(question, rest) or (question.comparative and len(terms(rest)) == 1)
+    return verdict if restates else None
 
 
 def two_options(question: Question, answer: str, texts: Sequence[str] = ()) -> str | None:
@@ -98,12 +105,13 @@ def completion(question: Question, answer: str, texts: Sequence[str]) -> str | N
         for text in texts
         for sentence in sentences(text)
         for name in names(sentence)
-        if len(words(name)) > 1 and words(name)[-1:] == surname
+        if words(name)[-1:] == surname
     ]
+    # A word that the evidence also uses alone may be a name of its own: Ford is not Henry Ford.
     if len({name for name, _ in found}) != 1:
         return None
     name = found[0][0]
     # A sentence's first capital proves nothing ("Yesterday Voss"), and "Bank of Voss" is no person.
     is_name = name.istitle() and any(s == name or not s.startswith(name) for _, s in found)
-    is_short = len(words(name)) <= 1 + MAX_ADDED_WORDS
+    is_short = 1 < len(words(name)) <= 1 + MAX_ADDED_WORDS
     return name if is_name and is_short and not mentions(question.text, name) else None

@@ -21,7 +21,7 @@ _KINDS: tuple[tuple[Kind, str], ...] = (
         r"explain|describe|summari[sz]e|compare|tell me about|what (?:is|are) the differences?)\b|"
         r"(?:^| )왜 |어떻게|설명해|为什么|為什麼|如何|怎么|なぜ",
     ),
-    ("polar", rf"^(?:{_AUXILIARY})\b(?!.*\b(?:what|tell me|you know)\b)"),
+    ("polar", rf"^(?:(?:in|for|on|at|as|with) [^,]+, )?(?:{_AUXILIARY})\b(?! you\b|.*\bwhat\b)"),
     ("year", r"\b(?:what|which) year\b(?! and)|몇 ?년|哪一?年"),
     (
         "number",

@@ -11,7 +11,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from surefoot.policy.question import FRAME, Question
@@ -35,6 +35,7 @@ from surefoot.state.records import Passage
 Cues = dict[str, float]
 
 LEAD_PASSAGES = 4  # names are taken from this many of the best passages
+MAX_NAMES = 100  # from one passage, which may be one long list
 _IN_A_PLACE = re.compile(r"\b(?:in|at|near|from) (?:the )?[A-Z]")
 
 
@@ -160,12 +161,15 @@ class Relevance:
     @cached_property
     def bridges(self) -> list[Bridge]:
         """Names that the evidence adds to the question, best first."""
-        found = [bridge for index in self.leads for bridge in self._bridges_in(index)]
+        found = [
+            bridge for index in self.leads for bridge in islice(self._bridges_in(index), MAX_NAMES)
+        ]
         return sorted(found, key=lambda bridge: -bridge.score)
 
     def best_bridge(self, index: int) -> Bridge | None:
         """The likeliest name on one page, other than its own subject."""
-        others = (bridge for bridge in self._bridges_in(index) if bridge.cues["own_subject"] < 1)
+        bridges = islice(self._bridges_in(index), MAX_NAMES)
+        others = (bridge for bridge in bridges if bridge.cues["own_subject"] < 1)
         return max(others, key=lambda bridge: bridge.score, default=None)
 
     def _bridges_in(self, index: int) -> Iterator[Bridge]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import string
 from typing import Any
 
 from surefoot.policy.text import one_line, sentences, words
@@ -20,17 +21,18 @@ _ACTIONS: dict[str, Action] = {
 }
 _LABELS = "|".join([*_ACTIONS, "confidence", "explanation", "thought", "action"])
 _LABEL = re.compile(
-    rf"(?:^[ \t>#*-]{{0,8}}({_LABELS})|"
-    r"(?<=[ (])(confidence(?=\W{1,5}\d)|explanation(?=:)))\**[ ]?[:：]\**",
+    rf"(?:^(?P<lead>[ \t>#*-]{{0,8}})(?P<label>{_LABELS})|"
+    r"(?<=[ (])(?P<inline>confidence(?=\W{1,5}\d)|explanation(?=:)))\**[ ]?[:：]\**",
     re.IGNORECASE | re.MULTILINE,
 )
+_HEADING = re.compile(r"^#{1,6} (answer|confidence|explanation)$", re.IGNORECASE | re.MULTILINE)
 _OPENING_TAG = re.compile(rf"<({_LABELS})>", re.IGNORECASE)
 _CLOSING_TAG = re.compile(rf"</(?:{_LABELS})>", re.IGNORECASE)
 _REACT_ACTION = re.compile(
     r"^action:\s?(search|answer|plan)\b(?:\naction input)?[:\[ ]*(.*?)\]?$",
     re.IGNORECASE | re.MULTILINE,
 )
-_FENCE = re.compile(r"\A```\w*\n|\n?```\Z")
+_FENCE = re.compile(r"\A```\w*\n((?:(?!```).)*+)(?:```)?\Z", re.DOTALL)
 _JSON_START = re.compile(
     rf'\A(?=\{{\s*")|^(?=\{{\s{{0,20}}"(?:{_LABELS})")', re.IGNORECASE | re.MULTILINE
 )
@@ -43,8 +45,12 @@ _CONFIDENCE = re.compile(
     re.IGNORECASE,
 )
 _DOES_NOT_KNOW = re.compile(
-    r"\W*(?:unknown|not known|n/a|i (?:do not|don['’]t) know|"
-    r"i can(?:not|['’]t) (?:answer|tell))\W*",
+    r"\W*(?:sorry\W+|i['’]m sorry\W+(?:but )?)?(?:"
+    r"(?:unknown|n/a|not (?:known|found|specified|stated|mentioned)|inconnu|알 수 없음|未知)"
+    r"(?:\W*$|[.,;:]| [(—–-]| in the| from the)|"
+    r"i (?:do not|don['’]t) (?:know|have enough)|"
+    r"i (?:can(?:not|['’]t)|could(?: not|n['’]t)) (?:answer|tell|find|determine|help)|"
+    r"the (?:\w+ )?notes (?:do not|don['’]t) (?:say|state|mention|contain|specify|provide))",
     re.IGNORECASE,
 )
 
@@ -55,7 +61,7 @@ def parse_move(text: str, *, expected: Action = "answer", cut: bool = False) -> 
     `cut` says that the reply hit its cap. Its last field is then unfinished, and only the whole
     sentences of an answer or an explanation are kept from it.
     """
-    fields = _fields(_FENCE.sub("", text[:MAX_REPLY_CHARS].strip()))
+    fields = _fields(_FENCE.sub(r"\1", text[:MAX_REPLY_CHARS].strip()))
     if any(label in _ACTIONS for label, _ in fields):  # then what leads up to it is a preamble
         fields = [field for field in fields if field[0]]
     else:
@@ -67,10 +73,12 @@ def parse_move(text: str, *, expected: Action = "answer", cut: bool = False) -> 
     written = [(_ACTIONS[label], value) for label, value in fields if label in _ACTIONS and value]
     if not written:
         return None
-    action = written[0][0]
+    # A plan that goes on to an answer was only thinking aloud.
+    actions = [action for action, _ in written]
+    action = "answer" if actions[0] == "decompose" and "answer" in actions else actions[0]
     values = [value for kind, value in written if kind == action]
     content = [values[0]] if action == "answer" else _items(values, action)
-    if not any(map(words, content)):
+    if not any(item.strip(string.whitespace + ".,:;!?-…\"'`") for item in content):
         return None
     confidence, explanation = _stated(fields)
     return Move(
@@ -103,7 +111,7 @@ def parse_grade(text: str) -> int:
 
 
 def does_not_know(answer: str) -> bool:
-    return bool(_DOES_NOT_KNOW.fullmatch(answer))
+    return bool(_DOES_NOT_KNOW.match(answer))
 
 
 def _stated(fields: list[tuple[str, str]]) -> tuple[float | None, str]:
@@ -125,9 +133,17 @@ def _fields(text: str) -> list[tuple[str, str]]:
 
 def _labelled_fields(text: str) -> list[tuple[str, str]]:
     text = _OPENING_TAG.sub(r"\n\1: ", _CLOSING_TAG.sub("\n", text))
-    first, *rest = _LABEL.split(_REACT_ACTION.sub(r"\1: \2", text))
-    labelled = zip(rest[::3], rest[1::3], rest[2::3], strict=True)
-    pairs = [("", first), *(((a or b).lower(), value) for a, b, value in labelled)]
+    text = _REACT_ACTION.sub(r"\1: \2", _HEADING.sub(r"\1:", text))
+    pairs, label, lead, start = [], "", "", 0
+    for found in _LABEL.finditer(text):
+        name, value = (found["label"] or found["inline"]).lower(), text[start : found.start()]
+        # A list item or a line of code inside an answer may well begin with "Search:".
+        is_set_in = bool((found["lead"] or "").strip("*#")) and found["lead"] != lead
+        in_answer = _ACTIONS.get(label) == "answer" or (not label and bool(value.strip()))
+        if not (in_answer and is_set_in and _ACTIONS.get(name, "answer") != "answer"):
+            pairs.append((label, value))
+            label, lead, start = name, found["lead"] or "", found.end()
+    pairs.append((label, text[start:]))
     return [(label, _BOLD.sub(r"\1", value.strip()).rstrip("( \n")) for label, value in pairs]
 
 

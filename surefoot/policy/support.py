@@ -1,18 +1,24 @@
 """How far the evidence bears an answer out, and the sentences that do so."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from surefoot.policy.question import Question
 from surefoot.policy.relevance import Line, Relevance, relevance, same_name
 from surefoot.policy.text import coverage, mentions, names, shorten, terms
-from surefoot.policy.values import polarity
+from surefoot.policy.values import polarity, says_yes_or_no
 from surefoot.policy.voi import WEAK_SUPPORT
 from surefoot.state.records import Citation, Passage
 
 MAX_CITATIONS = 4
 MAX_QUOTE_CHARS = 600
 ONE_FACT_WORDS = 3
+AT_ODDS = 0.4  # the most support for an answer whose other words match
+
+# One of these changed is another answer, however many words around it are the same.
+_EXACT = re.compile(r"\d+(?:\.\d+)?|\b\w[+#]+")
+_DENIED = re.compile(r"(?:\bnot|\bnever|\bno longer|n['’]t) ((?:\w+ )?\w+)", re.IGNORECASE)
 
 
 class Grounding(NamedTuple):
@@ -37,6 +43,15 @@ def ground(question: Question, answer: str, evidence: Sequence[Passage]) -> Grou
     claim = _claim(question, answer)
     stating = _cover(view, claim, answer)
     support = coverage(claim, {term for line in stating for term in _terms(view, line)})
+    if _is_at_odds(view, answer, stating):
+        support = min(support, AT_ODDS)
+    if (
+        support < 1
+        and not says_yes_or_no(answer)
+        and not question.options
+        and (literal := _literal(view, answer))
+    ):
+        stating, support = [literal], 1.0
     if support < WEAK_SUPPORT:
         return Grounding(support, 0.0, 0.0, 0.0, [])
     quoted = [*_lead_in(view, stating), *stating][-MAX_CITATIONS:]
@@ -58,7 +73,7 @@ def _claim(question: Question, answer: str) -> frozenset[str]:
     """The words to look for. A yes, or one of two options, needs evidence on all it is about."""
     if question.options and any(terms(answer) & terms(option) for option in question.options):
         return terms(" ".join(question.options))
-    if question.kind == "polar" and polarity(answer):
+    if says_yes_or_no(answer):
         return question.terms
     return terms(answer) - question.terms or terms(answer)
 
@@ -76,6 +91,33 @@ def _cover(view: Relevance, claim: frozenset[str], answer: str) -> list[Line]:
         chosen.append(best)
         claim -= _terms(view, best)
     return chosen
+
+
+def _is_at_odds(view: Relevance, answer: str, stating: Sequence[Line]) -> bool:
+    """Whether the quotes lack a figure or a name that the answer rests on, or deny a yes."""
+    question = view.question
+    quoted = " ".join(f"{view.pages[line.page].subject} {view.text(line)}" for line in stating)
+    if polarity(answer):
+        asked_about = terms(" ".join(names(question.text.partition(" ")[2])))
+        denied = terms(" ".join(_DENIED.findall(quoted))) & question.terms
+        is_denied = polarity(answer) == "yes" and denied and not _DENIED.search(question.text)
+        return bool(is_denied or asked_about & question.terms - terms(quoted))
+    if question.kind == "explain":  # prose numbers its points, and does sums
+        return False
+    stated, known = (
+        set(_EXACT.findall(t.replace(",", ""))) for t in (answer, f"{quoted} {question.text}")
+    )
+    return not stated <= known
+
+
+def _literal(view: Relevance, answer: str) -> Line | None:
+    """For answers that have no words to match, such as "US", "€" or one Chinese character."""
+    wanted = answer.strip(" .")
+    whole = re.compile(
+        rf"(?<![A-Za-z\d]){re.escape(wanted)}(?![A-Za-z\d+#]|[.,]\d)",
+        re.IGNORECASE if wanted.istitle() and len(wanted) > 1 else 0,
+    )
+    return next((line for line in view.lines if wanted and whole.search(view.text(line))), None)
 
 
 def _lead_in(view: Relevance, stating: Sequence[Line]) -> list[Line]:

@@ -40,6 +40,7 @@ RELATIONS = frozenset(_FAMILY_OF.values())
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # kana, Han, Hangul
 _WORD = re.compile(rf"[{_UNSPACED}]+|[^\W_{_UNSPACED}]+")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_THOUSANDS_COMMA = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _SENTENCE_END = re.compile(
     r"\.[\"')”]?\s+|[!?][\"')”]?\s+(?![a-z(])|[。！？]|\n\s*\n|\n(?=\s*[-*#|])"
@@ -67,7 +68,7 @@ def words(text: str) -> tuple[str, ...]:
     if not text.isascii():
         text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
     found: list[str] = []
-    for word in _WORD.findall(text.casefold()):
+    for word in _WORD.findall(_THOUSANDS_COMMA.sub("", text.casefold())):
         if len(word) > 2 and _IS_UNSPACED.match(word):
             found += (word[start : start + 2] for start in range(len(word) - 1))
         else:

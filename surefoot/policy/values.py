@@ -3,7 +3,7 @@
 import re
 
 from surefoot.policy.question import Question
-from surefoot.policy.text import mentions, words
+from surefoot.policy.text import mentions, names, words
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = (
@@ -22,6 +22,22 @@ NUMBER = re.compile(
     rf"(?<![\w.,])[-−$€£]?\d+(?:[.,]\d+)*(?:%| (?:thousand|million|billion|trillion)\b)?|"
     rf"\b(?:{_NUMBER_WORDS})\b",
     re.IGNORECASE,
+)
+_TIME_WORD = re.compile(rf"{_MONTH}|(?:days?|ly|Never|None|Now|Tomorrow|Noon|Midnight|Unlimited)\b")
+_YES_OR_NO = (
+    "oui",
+    "non",
+    "ja",
+    "nein",
+    "sí",
+    "是",
+    "是的",
+    "不是",
+    "네",
+    "예",
+    "아니요",
+    "はい",
+    "いいえ",
 )
 SLOTS = {"year": YEAR, "date": DATE, "number": NUMBER}
 
@@ -48,23 +64,24 @@ def named_options(question: Question, answer: str) -> list[str]:
     return [o for o in question.options if mentions(answer, o) or mentions(o, answer)]
 
 
+def says_yes_or_no(answer: str) -> bool:
+    return bool(polarity(answer)) or answer.strip(" .!。").casefold() in _YES_OR_NO
+
+
 def fits_type(question: Question, answer: str) -> bool:
     """False only where the answer is plainly not the kind of thing that was asked for."""
-    if question.kind == "explain":
-        return True
-    if question.kind == "polar":
-        return polarity(answer) is not None or not answer.isascii()
     if question.kind == "choice":
         return len(named_options(question, answer)) == 1
+    if question.kind == "explain" or " or " in question.text:
+        return True
+    # A lone name is no verdict, date or amount. Other wordings may be: "After a breach".
+    is_name = names(answer) == (answer.strip(" ."),)
+    if question.kind == "polar":
+        return says_yes_or_no(answer) or not is_name
     if mentions(question.text, answer):
         return False
     if question.kind in SLOTS:
-        has_digits = any(map(str.isdigit, answer))
-        return (
-            has_digits
-            or bool(NUMBER.search(answer) or re.search(_MONTH, answer))
-            or not answer.isascii()
-        )
+        return not is_name or bool(NUMBER.search(answer) or _TIME_WORD.search(answer))
     if question.kind in ("place", "person"):
         return not DATE.fullmatch(answer.strip(" .")) and polarity(answer) is None
-    return polarity(answer) is None
+    return True

@@ -53,3 +53,38 @@ def test_a_comparison_is_settled_with_verbatim_quotes(question, answer):
 )
 def test_no_verdict_where_the_values_do_not_settle_it(question):
     assert compare(analyse(question), EVIDENCE) is None
+
+
+@pytest.mark.parametrize(
+    ("question", "acme", "borel", "answer"),
+    [
+        (
+            "Which was founded first, Acme or Borel?",
+            "Acme reported record sales in 2023. It was founded in 1950.",
+            "Borel was founded in 1990.",
+            "Acme",
+        ),
+        (
+            "Which has more users, Acme or Borel?",
+            "Acme has 2 million users.",
+            "Borel has 5,000 users.",
+            "Acme",
+        ),
+        (
+            "Which has more users, Acme or Borel?",
+            "Acme has 2 million users. It lost 300 users.",
+            "Borel has 5,000 users.",
+            None,
+        ),
+        (
+            "Are Acme and Borel in the same country?",
+            "Acme is a firm in Munich.",
+            "Borel is a firm in Berlin.",
+            None,
+        ),
+    ],
+)
+def test_documents_that_are_no_encyclopedia(question, acme, borel, answer):
+    evidence = [{"source": t, "title": t, "text": x} for t, x in (("Acme", acme), ("Borel", borel))]
+    verdict = compare(analyse(question), evidence)
+    assert (verdict and verdict.answer) == answer
