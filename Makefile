@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check studio test-postgres test-install
+.PHONY: demo test check notebooks studio test-postgres test-install
 
 demo: .venv/.local
 	$(BIN)/surefoot ask "In which town was the captain of the Grey Petrel born?" \
@@ -18,6 +18,9 @@ test-install: .venv/.dev
 
 studio: .venv/.all
 	$(BIN)/langgraph dev
+
+notebooks: .venv/.dev
+	$(BIN)/jupyter execute --inplace notebooks/*.ipynb
 
 check: .venv/.dev
 	$(BIN)/ruff check .

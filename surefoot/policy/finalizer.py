@@ -17,9 +17,8 @@ MAX_ADDED_WORDS = 3
 
 # Words that frame an answer and claim nothing.
 _FRAME = frozenset(
-    words(
-        "a an the it he she they there is are was were has have had do does did in on of answer year"
-    )
+    words("a an the it he she they there in on of answer year")
+    + words("is are was were have has had do does did")
 )
 # Cutting one of these away from a value changes it, even if the question has the same word.
 _QUALIFIER = re.compile(

@@ -110,11 +110,12 @@ def test_a_draft_that_the_model_retracts_is_not_returned(last_word, answer):
         ),
         (
             "Why is the sky blue?",
-            "The sky is blue because air molecules scatter short waves of sunlight more than long red waves.",
+            "The sky is blue because air molecules scatter short waves of sunlight "
+            "more than long red waves.",
             [
-                "It is blue because the molecules of the air scatter the short waves the most of all.",
-                "Sunlight has short and long waves, and it is the red ones that do not scatter as much.",
-                "In the air there is more scatter for blue than there is for any of the red in sunlight.",
+                "It is blue because molecules of the air scatter the short waves the most.",
+                "Sunlight has short and long waves, and the red do not scatter as much.",
+                "In the air there is more scatter for blue than for the red in sunlight.",
             ],
         ),
     ],
