@@ -101,8 +101,11 @@ def build_agent(
     toolbox = Toolbox(tools, capped) if tools else None
     defaults = preset_settings(preset, local=capped.local, acting=bool(toolbox))
     policies = policies or Policies()
-    # A shipped calibrator was fitted on the default preset with no tools, and holds for no other.
-    is_standard = preset == "surefoot" and not toolbox and policies.weigh is Policies().weigh
+    # A shipped calibrator was fitted on the default preset's signals, and holds for no others.
+    has_other_signals = toolbox or settings.get("verbalize") or settings.get("reflection")
+    is_standard = (
+        preset == "surefoot" and not has_other_signals and policies.weigh is Policies().weigh
+    )
     if is_standard or calibration or risk is not None:
         weigh, certified = weighing_for(capped.name, calibration, risk)
         policies, defaults = replace(policies, weigh=weigh), defaults.updated(certified)

@@ -58,7 +58,9 @@ def _from_draft(now: Situation, kit: Kit, draft: Step) -> Update:
         "answer": text,
         "best_guess": text,
         "confidence": round(confidence, 4),
+        # Calibrators are fitted on short answers, the only ones that F1 can judge.
         "calibrated": now.settings.confidence == "weighed"
+        and question.kind != "explain"
         and getattr(kit.policies.weigh, "calibrated", False),
         "signals": signals,
         "concerns": concerns,
