@@ -9,19 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 BLOCK = 256
-BATCH = 512  # blocks at a time, so that the work stays in the processor's cache
 
 Floats = NDArray[np.float32]
 Bytes = NDArray[np.uint8]
 
 
 def encode(weights: Floats) -> Bytes:
-    blocks = weights.reshape(-1, 8, 32)
-    batches = (blocks[start : start + BATCH] for start in range(0, len(blocks), BATCH))
-    return np.vstack([_encode(batch) for batch in batches]).reshape(*weights.shape[:-1], -1)
-
-
-def _encode(groups: Floats) -> Bytes:
+    groups = weights.reshape(-1, 8, 32)
     offsets = -np.minimum(groups.min(axis=2), 0)
     steps = (groups.max(axis=2) + offsets) / 15
     # The extremes give a first set of codes; a least-squares line through those fits better.
@@ -38,7 +32,7 @@ def _encode(groups: Floats) -> Bytes:
         step_bits[:, 4:] & 15 | offset_bits[:, 4:] << 4,
         (pairs[:, :, 0] | pairs[:, :, 1] << 4).reshape(-1, BLOCK // 2),
     )
-    return np.hstack(fields).astype(np.uint8)
+    return np.hstack(fields).astype(np.uint8).reshape(*weights.shape[:-1], -1)
 
 
 def _codes(groups: Floats, steps: Floats, offsets: Floats) -> Floats:
