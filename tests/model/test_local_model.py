@@ -117,8 +117,9 @@ def test_a_corrupt_file_fails_in_one_line(tmp_path):
 
 
 HOST_APP = f"""
-import sys
+import signal, sys
 from surefoot.model.local import LocalModel, server
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell passes on "ignore"
 model = LocalModel({SOURCE!r})
 model.invoke("Hi", max_tokens=1)
 try:
