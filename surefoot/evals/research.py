@@ -1,7 +1,8 @@
 """DeepResearch Bench: from its task file to the `{id, prompt, article}` lines its scorers take."""
 
 import json
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from pydantic import BaseModel, ValidationError, field_validator
 
 from surefoot.config import MAX_QUESTION_CHARS
 from surefoot.errors import UsageError
+from surefoot.evals.record_files import field_name, json_records, text_of
 
 FAILURES = ("model_error", "search_error", "overrun")
 
@@ -18,6 +20,13 @@ class Task(BaseModel):
     id: int | str
     prompt: str
     article: str | None = None
+
+    @field_validator("id", mode="before")
+    @classmethod
+    def _whole_number(cls, given: Any) -> Any:
+        """The benchmark's ids are numbers, which an export may write as "7" or 7.0."""
+        number = re.fullmatch(r"\s*(0|-?[1-9][0-9]*)(\.0+)?\s*", str(given))
+        return int(number[1]) if number else given
 
     @field_validator("prompt")
     @classmethod
@@ -28,19 +37,26 @@ class Task(BaseModel):
 
 
 def read_tasks(path: Path) -> list[Task]:
+    """Prompts stay as typed, since the scorers find an article by its prompt."""
     tasks: dict[int | str, Task] = {}
-    for number, line in enumerate(path.read_bytes().splitlines(), 1):
-        if not line.strip():
-            continue
-        try:
-            task = Task.model_validate_json(line)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            where = ", ".join([f"{path}, line {number}", *map(str, problem["loc"][:1])])
-            raise UsageError(f"{where}: {problem['msg']}.") from None
-        if tasks.setdefault(task.id, task) is not task:
-            raise UsageError(f"{path}, line {number}: the id {task.id!r} is used twice.")
+    with text_of(path) as text:
+        for where, record in json_records(text):
+            task = _task(where, record)
+            if tasks.setdefault(task.id, task) is not task:
+                raise UsageError(f"{where} uses the id {task.id!r} a second time.")
+        if not tasks:
+            raise UsageError("There are no tasks.")
     return list(tasks.values())
+
+
+def _task(where: str, record: Any) -> Task:
+    if not isinstance(record, Mapping):
+        raise UsageError(f"{where} is not an object with an id and a prompt.")
+    try:
+        return Task.model_validate({field_name(name): value for name, value in record.items()})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise UsageError(f"{where}, {problem['loc'][0]}: {problem['msg']}.") from None
 
 
 def write_articles(
@@ -51,7 +67,8 @@ def write_articles(
     A task that a model or search failure cut short is yielded but not saved, so the next run
     tries it again.
     """
-    saved = {task.id: task for task in read_tasks(out)} if out.exists() else {}
+    has_articles = out.exists() and out.stat().st_size > 0
+    saved = {task.id: task for task in read_tasks(out)} if has_articles else {}
     for task in tasks:
         if (old := saved.get(task.id)) and (old.prompt != task.prompt or old.article is None):
             raise UsageError(f"{out} holds something else under the id {task.id!r}.")

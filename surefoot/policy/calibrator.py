@@ -125,15 +125,19 @@ class Calibrator(Checked):
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        Path(path).write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        file = Path(path).expanduser()
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         try:
-            return cls(**_read_fields(Path(path)))
+            return cls(**_read_fields(Path(path).expanduser()))
         except OSError as error:
             raise UsageError(f"Cannot read the calibrator {path}: {error.strerror}.") from None
+        except json.JSONDecodeError as error:
+            cause = f"line {error.lineno} is not valid JSON ({error.msg})."
+            raise UsageError(f"{path} is not a usable calibrator: {cause}") from None
         except (ValueError, RecursionError) as error:
             raise UsageError(f"{path} is not a usable calibrator: {error}") from None
 
@@ -144,7 +148,7 @@ def _read_fields(path: Path) -> dict[str, Any]:
     fields = json.loads(path.read_bytes())
     if not isinstance(fields, dict) or fields.get("format") != FORMAT:
         raise ValueError("it was not written by `surefoot calibrate`.")
-    if fields.get("version") != VERSION:
+    if fields.get("version") not in (VERSION, str(VERSION)):  # As text, it is a fault of type.
         raise ValueError(
             f"it has version {fields.get('version')!r} and this release reads version {VERSION}. "
             "Upgrade surefoot, or calibrate again."

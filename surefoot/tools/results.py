@@ -71,7 +71,7 @@ def first_field(record: Mapping[str, Any], names: Iterable[str]) -> str:
 
 def encodable(text: str) -> str:
     """JSON and file names can hold lone surrogates, which no UTF-8 writer accepts."""
-    return text.encode(errors="replace").decode()
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def status_error(backend: str, status: int, detail: str) -> SurefootError:

@@ -56,6 +56,15 @@ def test_a_saved_file_loads_without_a_numerical_library(tmp_path):
     subprocess.run([sys.executable, "-c", code, path], check=True)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_again_on_windows(tmp_path, monkeypatch, encoding):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    CALIBRATOR.save("~/c.json")
+    path = tmp_path / "c.json"
+    path.write_text(path.read_text(), encoding=encoding, newline="\r\n")
+    assert Calibrator.load("~/c.json") == CALIBRATOR
+
+
 def changed(**fields):
     return json.dumps(CALIBRATOR.model_dump() | fields)
 
@@ -63,7 +72,8 @@ def changed(**fields):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        pytest.param("{", "Expecting", id="cut"),
+        pytest.param("{", "line 1 is not valid JSON", id="cut"),
+        pytest.param(changed(version="1"), "version='1'.* should be 1", id="quoted"),
         pytest.param("[]", "not written by", id="other"),
         pytest.param(" " * 1_000_001, "larger than", id="large"),
         pytest.param(changed(version=2), "version 2 .* Upgrade", id="newer"),

@@ -122,5 +122,5 @@ def test_articles_are_written_once_and_failures_tried_again(tmp_path):
 def test_a_bad_task_is_named_by_its_line(tmp_path, line):
     path = tmp_path / "query.jsonl"
     path.write_text(f'{{"id": 1, "prompt": "a"}}\n{line}\n')
-    with pytest.raises(UsageError, match="line 2"):
+    with pytest.raises(UsageError, match=r"[Ll]ine 2"):
         read_tasks(path)

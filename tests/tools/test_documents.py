@@ -80,6 +80,18 @@ def test_a_name_finds_its_own_passage_first(tmp_path):
     assert set(sources(documents, "Ada Reed Bo Lund")[:2]) == {"c.jsonl#ada", "c.jsonl#bo"}
 
 
+def test_the_longest_title_in_a_query_gets_the_bonus(tmp_path):
+    titles = ["Red", "Red Sea Gull", "Sea Gull", "Gull Rock Light", "Oss"]
+    records = (json.dumps({"title": title, "text": "Words."}) for title in titles)
+    snapshot = Documents(write(tmp_path, {"c.jsonl": "\n".join(records)}))._snapshot
+
+    def names(query):
+        return [term for field, term, _ in snapshot.terms_for(query) if field == "name"]
+
+    assert names("Did the Red Sea Gull reach Oss") == ["red sea gull", "oss"]
+    assert names("Red Sea fog at Gull Rock") == ["red"]
+
+
 def test_ties_do_not_depend_on_indexing_order(tmp_path_factory):
     files = {f"{number}.txt": "Same words." for number in range(10, 50)}
     at_once, in_steps = tmp_path_factory.mktemp("a"), tmp_path_factory.mktemp("b")

@@ -3,6 +3,8 @@ import sys
 
 import docx
 import pytest
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
 from pypdf import PdfWriter
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
@@ -32,6 +34,43 @@ def test_files_from_windows(read, encoding):
 def test_utf8_beyond_the_encoding_sample(read, monkeypatch, filler):
     monkeypatch.setattr(readers, "ENCODING_SAMPLE_BYTES", 1000)
     assert read("a.txt", filler[:2] + filler[2:] * 1000 + " café")[-1][2].endswith("café")
+
+
+def test_a_file_that_starts_as_ascii_is_utf8_or_refused(read, monkeypatch):
+    monkeypatch.setattr(readers, "ENCODING_SAMPLE_BYTES", 1000)
+    text = "plain words. " * 100 + "café"
+    assert read("a.txt", text)[-1][2].endswith("café")
+    with pytest.raises(Unreadable, match="save it as UTF-8"):
+        read("a.txt", text + ".", "cp1252")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1250", "Łódź jest miastem, żółć i gęś. Przystań leży nad rzeką."),
+        ("cp1253", "Η Αθήνα είναι η πρωτεύουσα της Ελλάδας."),
+        ("cp1255", "ירושלים היא עיר עתיקה מאוד"),
+        ("cp1256", "القاهرة هي عاصمة مصر وأكبر مدنها"),
+        ("cp874", "กรุงเทพเป็นเมืองหลวงของประเทศไทย"),
+        ("cp950", "臺北是一個很大的城市，人口眾多。"),
+    ],
+    ids=range(6),
+)
+def test_other_windows_code_pages(read, encoding, text):
+    assert read("a.txt", text, encoding) == [("a.txt", "a", text)]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.md", "--- \n\ntitle: Wren \n--- \nFast."),
+        ("a.md", "#\u00a0Wren\nFast."),
+        ("a.html", "<title> </title><h1>Wren</h1>"),
+        ("a.jsonl", '```json\n{"title": "Wren", "text": "Fast."}\n```\n'),
+    ],
+)
+def test_titles_as_people_type_them(read, name, text):
+    assert [title for _, title, _ in read(name, text)] == ["Wren"]
 
 
 def test_markdown_titles_come_from_top_level_headings(read):
@@ -87,6 +126,28 @@ def test_csv_rows_carry_their_column_names(read, delimiter, preamble):
     ]
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        'name, note\nWren, "Fast, old"\nTern, Slow\n',
+        '```csv\nname,note\nWren,"Fast, old"\nTern,Slow\n```\n',
+        'name,note\nWren,"Fast, old"\nname,note\nTern,Slow\n',
+    ],
+)
+def test_csv_as_people_type_and_paste_it(read, table):
+    texts = [text for *_, text in read("f.csv", table)]
+    assert texts == ["name: Wren\nnote: Fast, old", "name: Tern\nnote: Slow"]
+
+
+@pytest.mark.parametrize("cell", ['"Slow', "x" * 200_000], ids=["open quote", "oversized"])
+def test_a_csv_row_that_cannot_be_read_is_named(tmp_path, cell):
+    (path := tmp_path / "f.csv").write_text(f'name,note\nWren,"A\nB"\nTern,{cell}\nAuk,Old\n')
+    passages = readers.read(path, "f.csv")
+    assert next(passages)["text"] == "name: Wren\nnote: A\nB"
+    with pytest.raises(Unreadable, match=r"row 3, .* quote left open .* 131,072"):
+        next(passages)
+
+
 def test_html_gives_the_visible_text(read):
     page = """<title>Wren</title><script>x()</script><p>A <b>fast</b>
         ship &amp; old.<p>Sold.<table><tr><td>Crew<td>6</table>"""
@@ -101,6 +162,33 @@ def test_word_paragraphs_and_tables(read, tmp_path):
     document.core_properties.title = "Wren"
     document.save(tmp_path / "a.docx")
     assert read("a.docx") == [("a.docx", "Wren", "A fast ship.\n\nCrew | 6")]
+
+
+def test_word_tracked_changes_controls_and_nested_tables(read, tmp_path):
+    def element(tag, content):
+        return parse_xml(f"<w:{tag} {nsdecls('w')}>{content}</w:{tag}>")
+
+    document = docx.Document()
+    paragraph = document.add_paragraph("Built in ")._p
+    paragraph.append(element("del", "<w:r><w:delText>1899</w:delText></w:r>"))
+    paragraph.append(element("ins", "<w:r><w:t>1901</w:t></w:r>"))
+    control = "<w:sdtContent><w:p><w:r><w:t>Sold.</w:t></w:r></w:p></w:sdtContent>"
+    paragraph.addnext(element("sdt", control))
+    table = document.add_table(2, 2)
+    table.cell(0, 0).merge(table.cell(0, 1)).text = "Crew"
+    table.cell(1, 0).add_table(1, 1).cell(0, 0).text = "Cooks"
+    table.cell(1, 1).text = "2"
+    document.save(tmp_path / "a.docx")
+    assert read("a.docx") == [("a.docx", "a", "Built in 1901\n\nSold.\n\nCrew\nCooks | 2")]
+
+
+def test_word_files_that_are_refused(read, tmp_path, monkeypatch):
+    with pytest.raises(Unreadable, match=r"save it again as \.docx"):
+        read("old.docx", "no archive")
+    docx.Document().save(tmp_path / "a.docx")
+    monkeypatch.setattr(readers, "MAX_FILE_BYTES", (tmp_path / "a.docx").stat().st_size)
+    with pytest.raises(Unreadable, match="once unpacked"):
+        read("a.docx")
 
 
 def write_pdf(path, pages):
@@ -123,6 +211,18 @@ def test_pdf_cites_pages(read, tmp_path):
         ("log.pdf#page=1", "log", "Left port."),
         ("log.pdf#page=3", "log", "Came home."),
     ]
+
+
+def test_a_protected_pdf_exported_from_word(read, tmp_path):
+    write_pdf(tmp_path / "plain.pdf", ["Left port."])
+    for name, password in (("log.pdf", ""), ("locked.pdf", "secret")):
+        writer = PdfWriter(clone_from=tmp_path / "plain.pdf")
+        writer.add_metadata({"/Title": "Microsoft Word - Document1"})
+        writer.encrypt(password, "owner", algorithm="AES-128")
+        writer.write(tmp_path / name)
+    assert read("log.pdf") == [("log.pdf#page=1", "log", "Left port.")]
+    with pytest.raises(Unreadable, match="needs a password"):
+        read("locked.pdf")
 
 
 def test_a_pdf_with_no_text_is_reported(read, tmp_path):

@@ -20,7 +20,7 @@ from surefoot.tools.documents.files import File
 from surefoot.tools.documents.readers import Unreadable, read
 
 # Raise this when the schema, the terms or the passages cut from a file change.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 WRITER_HEAP_BYTES = 128_000_000
 
 

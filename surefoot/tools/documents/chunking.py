@@ -13,7 +13,7 @@ BOUNDARIES = (
 )
 HEADING_OR_FENCE = re.compile(
     r"^(?P<fence>```|~~~)(?s:.*?)(?:^(?P=fence)|\Z)"
-    r"|^(?P<marks>#{1,6})[ \t]+(?P<heading>\S.*)"
+    r"|^(?P<marks>#{1,6})[ \t\u00a0]+(?P<heading>\S.*)"
     r"|^(?P<underlined>\S.*)\n={3,}[ \t]*$",
     re.MULTILINE,
 )

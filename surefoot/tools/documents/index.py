@@ -23,6 +23,7 @@ def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_text_field("file", tokenizer_name="raw", index_option="basic")
     builder.add_text_field("name", tokenizer_name="raw", index_option="freq")
+    builder.add_text_field("name_start", tokenizer_name="raw", index_option="basic")
     builder.add_text_field("text", tokenizer_name="stems", index_option="freq")
     builder.add_unsigned_field("order", fast=True)
     builder.add_bytes_field("passage", stored=True)
@@ -49,7 +50,11 @@ def _configured(engine: tantivy.Index) -> tantivy.Index:
 def add(writer: tantivy.IndexWriter, file: str, position: int, passage: Passage) -> None:
     document = tantivy.Document()
     document.add_text("file", file)
-    document.add_text("name", " ".join(terms.words(QUALIFIER.sub("", passage["title"]))))
+    name = terms.words(QUALIFIER.sub("", passage["title"]))
+    document.add_text("name", " ".join(name))
+    if len(name) <= MAX_NAME_WORDS:
+        for end in range(1, len(name)):
+            document.add_text("name_start", " ".join(name[:end]))
     document.add_text("text", terms.fold(f"{passage['title']}\n{passage['text']}"))
     document.add_unsigned("order", zlib.crc32(file.encode()) << 31 | position)
     document.add_bytes("passage", json.dumps(passage).encode())
@@ -70,28 +75,41 @@ class Snapshot:
 
     def search(self, query: str, k: int) -> list[Passage]:
         """BM25 over text and title, with a bonus for a title that the query spells out in full."""
+        clauses = [_clause(*term) for term in self.terms_for(query)]
+        best = self._best(Query.boolean_query(clauses), min(k, self.size))
+        return [json.loads(self._searcher.doc(address)["passage"][0]) for address in best]
+
+    def terms_for(self, query: str) -> list[tuple[str, str, float]]:
+        """The (field, term, boost) of each thing to look for."""
         words = terms.words(encodable(query[:MAX_QUERY_CHARS]))
         names = self._names_in(words)
         is_lookup = set(words) <= terms.STOP_WORDS.union(*map(str.split, names))
-        clauses = [
-            *(_clause("text", stem, 1.0) for stem in terms.query_stems(words)),
-            *(_clause("name", name, LOOKUP_BOOST if is_lookup else NAME_BOOST) for name in names),
+        return [
+            *(("text", stem, 1.0) for stem in terms.query_stems(words)),
+            *(("name", name, LOOKUP_BOOST if is_lookup else NAME_BOOST) for name in names),
         ]
-        best = self._best(Query.boolean_query(clauses), min(k, self.size))
-        return [json.loads(self._searcher.doc(address)["passage"][0]) for address in best]
 
     def _names_in(self, words: list[str]) -> list[str]:
         """The titles among `words`, leaving out any that is only part of a longer one."""
         names = []
         covered = 0
         for start in range(len(words)):
-            for end in range(min(start + MAX_NAME_WORDS, len(words)), max(start, covered), -1):
+            for end in range(self._furthest_end(words, start), max(start, covered), -1):
                 name = " ".join(words[start:end])
                 if self._searcher.doc_freq("name", name):
                     names.append(name)
                     covered = end
                     break
         return [name for name in dict.fromkeys(names) if name not in terms.STOP_WORDS]
+
+    def _furthest_end(self, words: list[str], start: int) -> int:
+        """Where a title that begins at `start` ends at the latest. Saves trying every length."""
+        end = start + 1
+        while end < len(words) and self._searcher.doc_freq(
+            "name_start", " ".join(words[start:end])
+        ):
+            end += 1
+        return end
 
     def _best(self, query: Query, k: int) -> list[tantivy.DocAddress]:
         """tantivy breaks ties by indexing history, so fetch all that tie and order them here."""
@@ -100,6 +118,9 @@ class Snapshot:
         while len(hits) == limit and hits[-1][0] == hits[k - 1][0]:
             limit *= 16
             hits = self._searcher.search(query, limit, count=False).hits
+        leading = [score for score, _ in hits[: k + 1]]
+        if len(set(leading)) == len(leading):
+            return [address for _, address in hits[:k]]
         orders = self._searcher.fast_field_values("order", [address for _, address in hits])
         ranked = sorted(zip(hits, orders, strict=True), key=lambda pair: (-pair[0][0], pair[1]))
         return [address for (_, address), _ in ranked[:k]]

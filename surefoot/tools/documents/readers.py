@@ -1,29 +1,27 @@
 """One reader for each file type: given a path and the name to cite, it yields passages."""
 
-import csv
 import json
 import re
 from collections.abc import Callable, Iterator
-from itertools import chain, islice, zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
-from statistics import multimode
 from typing import TextIO
-
-import chardet
 
 from surefoot.state.records import Passage
 from surefoot.tools.documents.chunking import chunks, sections
+from surefoot.tools.documents.tables import table_rows
 from surefoot.tools.results import TEXT_FIELDS, TITLE_FIELDS, encodable, first_field
+from surefoot.tools.text_files import FENCE, encoding_of
 
 MAX_FILE_BYTES = 100_000_000  # For the types that are read whole.
 MAX_LINE_CHARS = 10_000_000
 MAX_TITLE_CHARS = 300
 WHOLE_RECORD_CHARS = 2_500
 ENCODING_SAMPLE_BYTES = 4_000_000
-# Naming the likely encodings stops a short Western text from being taken for a rare code page.
-ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1252 cp1251 cp932 cp949 gb18030"
 ID_FIELDS = ("id", "_id", "doc_id", "docid", "pid", "url")
-FRONT_MATTER_TITLE = re.compile(r"---\n(?:.+\n){0,50}?title:(.+)\n")
+FRONT_MATTER_TITLE = re.compile(r"\s*---[ \t]*\n(?:(?!---).*\n){0,50}?title:(.+)\n")
+# What Word and PowerPoint put in a PDF when the author gave no title.
+STOCK_PDF_TITLE = re.compile(r"Microsoft \w+ - |PowerPoint Presentation$|untitled$", re.IGNORECASE)
 HTML_BLOCKS = "p div li dt dd tr h1 h2 h3 h4 h5 h6 pre blockquote section article caption"
 
 
@@ -51,6 +49,8 @@ def read(path: Path, name: str) -> Iterator[Passage]:
     except ImportError as error:
         remedy = f"{path.suffix} files need: pip install 'surefoot[documents]'"
         raise Unreadable(remedy, temporary=True) from error
+    except UnicodeDecodeError as error:
+        raise Unreadable(f"not all of it is {error.encoding}: save it as UTF-8") from error
     except Exception as error:  # Parsers raise all kinds, and one bad file must not stop the rest.
         reason = " ".join(str(error).split())[:200] or type(error).__name__
         raise Unreadable(reason, temporary=isinstance(error, OSError)) from error
@@ -76,7 +76,7 @@ def read_jsonl(path: Path, name: str) -> Iterator[Passage]:
                 source = f"{name}#{first_field(record, ID_FIELDS) or f'line={number}'}"
                 title, text = first_field(record, TITLE_FIELDS), first_field(record, TEXT_FIELDS)
                 yield from _record_passages(source, title, text)
-            elif line.strip():
+            elif line.strip() and not FENCE.match(line):
                 bad_lines += 1
                 first_bad_line = first_bad_line or number
     if bad_lines:
@@ -89,18 +89,7 @@ def read_jsonl(path: Path, name: str) -> Iterator[Passage]:
 def read_csv(path: Path, name: str) -> Iterator[Passage]:
     """A row is one passage of "column: value" lines, since a value means little on its own."""
     with _open_text(path) as file:
-        lines = _lines(file)
-        sample = list(islice(lines, 50))
-        if sample and sample[0].startswith("sep="):  # Excel's hint, which it shows as no row.
-            del sample[0]
-        delimiter = max(",;\t|", key=lambda mark: _table_score(sample, mark))
-        header_row = _header_row(list(csv.reader(sample, delimiter=delimiter)))
-        header: list[str] = []
-        for number, row in enumerate(csv.reader(chain(sample, lines), delimiter=delimiter), 1):
-            cells = [cell.strip() for cell in row]
-            if number == header_row:
-                header = cells
-                continue
+        for number, header, cells in table_rows(_lines(file)):
             pairs = [(key, cell) for key, cell in zip_longest(header, cells) if cell]
             title = first_field({str(key).lower(): cell for key, cell in pairs}, TITLE_FIELDS)
             text = "\n".join(f"{key}: {cell}" if key else cell for key, cell in pairs)
@@ -111,23 +100,20 @@ def read_pdf(path: Path, name: str) -> Iterator[Passage]:
     from pypdf import PdfReader
 
     with PdfReader(path) as pdf:
-        title = (pdf.metadata and pdf.metadata.title) or path.stem
+        if pdf.is_encrypted and not pdf.decrypt(""):
+            raise Unreadable("it needs a password: save a copy without one")
+        title = str((pdf.metadata and pdf.metadata.title) or "").strip()
+        if not title or STOCK_PDF_TITLE.match(title):
+            title = path.stem
         for number, page in enumerate(pdf.pages, start=1):
-            yield from _passages(f"{name}#page={number}", str(title), page.extract_text())
+            yield from _passages(f"{name}#page={number}", title, page.extract_text())
 
 
 def read_word(path: Path, name: str) -> Iterator[Passage]:
-    from docx import Document
-    from docx.table import Table
+    from surefoot.tools.documents.word import title_and_text
 
-    document = Document(str(path))
-    blocks = (
-        "\n".join(" | ".join(cell.text for cell in row.cells) for row in block.rows)
-        if isinstance(block, Table)
-        else block.text
-        for block in document.iter_inner_content()
-    )
-    return _passages(name, document.core_properties.title or path.stem, "\n\n".join(blocks))
+    title, text = title_and_text(path, MAX_FILE_BYTES)
+    return _passages(name, title or path.stem, text)
 
 
 def read_html(path: Path, name: str) -> Iterator[Passage]:
@@ -135,8 +121,8 @@ def read_html(path: Path, name: str) -> Iterator[Passage]:
 
     # Line breaks in the source mean nothing; those of the page are put in below.
     page = BeautifulSoup(" ".join(_whole_text(path).split()), "lxml")
-    heading = page.title or page.h1
-    title = heading.get_text().strip() if heading else ""
+    headings = (heading.get_text().strip() for heading in (page.title, page.h1) if heading)
+    title = next(filter(None, headings), "")
     for unseen in page(["title", "script", "style", "template", "noscript", "nav"]):
         unseen.extract()
     for block in page(HTML_BLOCKS.split()):
@@ -167,10 +153,9 @@ READERS: dict[str, Callable[[Path, str], Iterator[Passage]]] = {
 def _open_text(path: Path) -> TextIO:
     with path.open("rb") as file:
         sample = file.read(ENCODING_SAMPLE_BYTES)
-    found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=ENCODINGS.split())
-    if found["encoding"] is None:
+    if (encoding := encoding_of(sample)) is None:
         raise Unreadable("not a text file")
-    return path.open(encoding=found["encoding"])
+    return path.open(encoding=encoding)
 
 
 def _whole_text(path: Path) -> str:
@@ -188,21 +173,8 @@ def _lines(file: TextIO) -> Iterator[str]:
 def _json_record(line: str) -> dict[str, object]:
     try:
         return {key.strip().lower(): value for key, value in json.loads(line).items()}
-    except (ValueError, AttributeError):
+    except (ValueError, AttributeError, RecursionError):
         return {}
-
-
-def _table_score(lines: list[str], delimiter: str) -> tuple[int, int]:
-    """How many rows share a width above one, and that width. csv.Sniffer fails on title rows."""
-    widths = [len(row) for row in csv.reader(lines, delimiter=delimiter) if len(row) > 1]
-    return max(((widths.count(width), width) for width in widths), default=(0, 0))
-
-
-def _header_row(rows: list[list[str]]) -> int:
-    """The first row that is more than half as full as most: title rows above it are sparse."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    usual = max(multimode(filter(None, filled)), default=0)
-    return next((number for number, count in enumerate(filled, 1) if count > usual / 2), 0)
 
 
 def _record_passages(source: str, title: str, text: str) -> Iterator[Passage]:
