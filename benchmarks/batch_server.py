@@ -1,0 +1,251 @@
+"""Serve a converted local model in batches, for long benchmarks on a CPU with AMX.
+
+    pip install torch transformers gguf
+    python benchmarks/batch_server.py ~/.cache/surefoot/models/*SmolLM2-1.7B*/model.gguf
+    surefoot eval ... --model local --base-url http://127.0.0.1:8089/v1 --workers 24
+
+It widens the file's 4-bit weights to bfloat16, so the model is the one that llama.cpp runs, up to
+rounding. It is no use for timing one question: a lone reply is slower than llama.cpp's.
+"""
+
+import argparse
+import json
+import os
+import threading
+from collections import deque
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import gguf
+import torch
+from torch.nn import functional
+from transformers import AutoTokenizer
+
+STEP_TOKENS = 384
+CHATS_PER_WORKER = 16
+CACHED_TOKENS = 24_000  # about 200 kB each
+TOP_K, TOP_P, MIN_P = 40, 0.95, 0.05  # llama.cpp's defaults
+
+
+@dataclass(eq=False)
+class Chat:
+    tokens: list[int]
+    cap: int
+    temperature: float
+    logprobs: list[float] = field(default_factory=list)
+    memory: torch.Tensor | None = None  # layer, key or value, head, position, width
+    read: int = 0  # tokens that are in memory
+    done: threading.Event = field(default_factory=threading.Event)
+
+
+class Llama:
+    def __init__(self, path):
+        file = gguf.GGUFReader(path)
+        tensors = {tensor.name: tensor for tensor in file.tensors}
+
+        def setting(name):
+            return file.fields[f"llama.{name}"].contents()
+
+        def floats(name):
+            tensor = tensors[f"{name}.weight"]
+            return torch.tensor(gguf.dequantize(tensor.data, tensor.tensor_type))
+
+        def packed(*names):
+            joined = torch.cat([floats(name).bfloat16() for name in names])
+            return torch.ops.mkldnn._reorder_linear_weight(joined, STEP_TOKENS)
+
+        self.heads, self.width = setting("attention.head_count"), setting("attention.key_length")
+        assert self.heads == setting("attention.head_count_kv"), "Grouped heads are unsupported."
+        self.epsilon = setting("attention.layer_norm_rms_epsilon")
+        self.end = file.fields["tokenizer.ggml.eos_token_id"].contents()
+        speeds = setting("rope.freq_base") ** -(torch.arange(0, self.width, 2) / self.width)
+        angles = torch.outer(torch.arange(setting("context_length")), speeds)
+        self.turns = torch.polar(torch.ones_like(angles), angles)
+        self.embedding, self.head = floats("token_embd"), packed("token_embd")
+        self.last_norm = floats("output_norm")
+        self.layers = [
+            {
+                "attn_norm": floats(f"blk.{n}.attn_norm"),
+                "ffn_norm": floats(f"blk.{n}.ffn_norm"),
+                "qkv": packed(*(f"blk.{n}.attn_{part}" for part in "qkv")),
+                "out": packed(f"blk.{n}.attn_output"),
+                **{part: packed(f"blk.{n}.ffn_{part}") for part in ("gate", "up", "down")},
+            }
+            for n in range(setting("block_count"))
+        ]
+
+    def new_memory(self, length):
+        shape = len(self.layers), 2, self.heads, length, self.width
+        return torch.empty(shape, dtype=torch.bfloat16)
+
+    def advance(self, chats, counts):
+        """Read `counts` more tokens of each chat, and return the logits after each one's last."""
+        spans = [slice(c.read, c.read + count) for c, count in zip(chats, counts, strict=True)]
+        x = self.embedding[[t for c, s in zip(chats, spans, strict=True) for t in c.tokens[s]]]
+        turns = torch.cat([self.turns[span] for span in spans])[:, None, None]
+        masks = [_causal_mask(span) for span in spans]
+        for n, layer in enumerate(self.layers):
+            qkv = _linear(self._norm(x, layer["attn_norm"]), layer["qkv"])
+            qkv = qkv.view(len(x), 3, self.heads, self.width)
+            pairs = torch.view_as_complex(qkv[:, :2].float().unflatten(-1, (-1, 2)))
+            qkv[:, :2] = torch.view_as_real(pairs.mul_(turns)).flatten(-2)
+            parts = zip(chats, qkv.split(counts), spans, masks, strict=True)
+            attended = torch.cat([_attend(chat.memory[n], *rest) for chat, *rest in parts])
+            x += _linear(attended, layer["out"])
+            normed = self._norm(x, layer["ffn_norm"])
+            gated = _linear(normed, layer["gate"], "swish").mul_(_linear(normed, layer["up"]))
+            x += _linear(gated, layer["down"])
+        last = x[torch.tensor(counts).cumsum(0) - 1]
+        return _linear(self._norm(last, self.last_norm), self.head).float()
+
+    def _norm(self, x, weight):
+        return functional.rms_norm(x, weight.shape, weight, self.epsilon).bfloat16()
+
+
+def _linear(x, weight, activation="none"):
+    return torch.ops.mkldnn._linear_pointwise(x, weight, None, activation, [], "")
+
+
+def _causal_mask(span):
+    hidden = torch.full((span.stop - span.start, span.stop), -torch.inf, dtype=torch.bfloat16)
+    return hidden.triu(span.start + 1)
+
+
+def _attend(memory, qkv, span, mask):
+    memory[:, :, span] = qkv[:, 1:].permute(1, 2, 0, 3)
+    keys, values = memory[:, None, :, : span.stop]
+    queries = qkv[None, :, 0].transpose(1, 2)
+    attended = functional.scaled_dot_product_attention(queries, keys, values, mask)
+    return attended[0].transpose(0, 1).flatten(1)
+
+
+def sample(logits, temperature):
+    if not temperature:
+        return int(logits.argmax())
+    best, tokens = logits.topk(TOP_K)
+    chances = best.softmax(0)
+    kept = (chances.cumsum(0) - chances < TOP_P) & (chances >= MIN_P * chances[0])
+    return int(tokens[(best[kept] / temperature).softmax(0).multinomial(1)])
+
+
+class Scheduler:
+    """Workers take turns at the queue, and start each chat from the longest prefix in memory."""
+
+    def __init__(self, model):
+        self.model = model
+        self.waiting, self.running, self.finished = deque(), [], deque()
+        self.changed = threading.Condition()
+
+    def complete(self, chat):
+        with self.changed:
+            self.waiting.append(chat)
+            self.changed.notify_all()
+        chat.done.wait()
+
+    @torch.inference_mode()
+    def work(self):
+        torch.set_num_threads(1)
+        mine = []
+        while True:
+            with self.changed:
+                self._admit(mine)
+                if not mine:
+                    self.changed.wait(0.1)
+                    continue
+            counts, room = [], STEP_TOKENS
+            for chat in mine:
+                counts.append(max(1, min(room, len(chat.tokens) - chat.read)))
+                room -= counts[-1]
+            logits = self.model.advance(mine, counts)
+            for chat, count, row in zip(mine, counts, logits, strict=True):
+                chat.read += count
+                if chat.read == len(chat.tokens):
+                    self._write(chat, row)
+            mine = [chat for chat in mine if not chat.done.is_set()]
+
+    def _admit(self, mine):
+        for chat in list(self.waiting):
+            unread = sum(len(other.tokens) - other.read for other in mine)
+            if unread >= STEP_TOKENS or len(mine) == CHATS_PER_WORKER:
+                return
+            shared = {
+                other: len(os.path.commonprefix([other.tokens, chat.tokens[:-1]]))
+                for other in (*self.finished, *self.running)
+            }
+            donor = max(shared, key=lambda other: min(shared[other], other.read), default=None)
+            ready = min(shared[donor], donor.read) if donor else 0
+            if max(shared.values(), default=0) > ready + 32:
+                continue  # Another chat is about to read much of this one.
+            chat.memory, chat.read = self.model.new_memory(len(chat.tokens) + chat.cap), ready
+            if donor:
+                chat.memory[..., :ready, :] = donor.memory[..., :ready, :]
+            self.waiting.remove(chat)
+            self.running.append(chat)
+            mine.append(chat)
+
+    def _write(self, chat, logits):
+        token = sample(logits, chat.temperature)
+        chat.tokens.append(token)
+        chat.logprobs.append(float(logits.log_softmax(0)[token]))
+        if token == self.model.end or len(chat.logprobs) == chat.cap:
+            with self.changed:
+                self.running.remove(chat)
+                self.finished.append(chat)
+                while sum(other.read for other in self.finished) > CACHED_TOKENS:
+                    self.finished.popleft()
+            chat.done.set()
+
+
+def completion(request, scheduler, tokenizer):
+    prompt = tokenizer.apply_chat_template(
+        request["messages"], add_generation_prompt=True, return_dict=False
+    )
+    cap = request.get("max_completion_tokens") or request["max_tokens"]
+    if len(prompt) + cap > len(scheduler.model.turns):
+        return 400, {"error": {"message": "The request exceeds the context length."}}
+    scheduler.complete(chat := Chat(list(prompt), cap, request.get("temperature", 0)))
+    written = chat.tokens[len(prompt) :]
+    texts = [tokenizer.decode([token], skip_special_tokens=True) for token in written]
+    scored = [{"token": t, "logprob": p} for t, p in zip(texts, chat.logprobs, strict=True)]
+    content = tokenizer.decode(written, skip_special_tokens=True)
+    choice = {
+        "index": 0,
+        "message": {"role": "assistant", "content": content},
+        "finish_reason": "stop" if written[-1] == scheduler.model.end else "length",
+        "logprobs": {"content": scored} if request.get("logprobs") else None,
+    }
+    usage = {
+        "prompt_tokens": len(prompt),
+        "completion_tokens": len(written),
+        "total_tokens": len(chat.tokens),
+    }
+    return 200, {"model": request["model"], "choices": [choice], "usage": usage}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("gguf")
+    parser.add_argument("--tokenizer", default="HuggingFaceTB/SmolLM2-1.7B-Instruct")
+    parser.add_argument("--port", type=int, default=8089)
+    args = parser.parse_args()
+    torch.set_num_threads(1)
+    scheduler = Scheduler(Llama(args.gguf))
+    tokenizer = AutoTokenizer.from_pretrained(args.tokenizer)
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            status, body = completion(request, scheduler, tokenizer)
+            self.send_response(status)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps(body).encode())
+
+    for _ in range(os.cpu_count()):
+        threading.Thread(target=scheduler.work, daemon=True).start()
+    ThreadingHTTPServer.request_queue_size = 256
+    ThreadingHTTPServer(("127.0.0.1", args.port), Handler).serve_forever()
+
+
+if __name__ == "__main__":
+    main()
