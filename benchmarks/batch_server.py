@@ -128,6 +128,11 @@ def sample(logits, temperature):
     return int(tokens[(best[kept] / temperature).softmax(0).multinomial(1)])
 
 
+def _shared_length(first, second):
+    differences = (n for n, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differences, min(len(first), len(second)))
+
+
 class Scheduler:
     """Workers take turns at the queue, and start each chat from the longest prefix in memory."""
 
@@ -169,7 +174,7 @@ class Scheduler:
             if unread >= STEP_TOKENS or len(mine) == CHATS_PER_WORKER:
                 return
             shared = {
-                other: len(os.path.commonprefix([other.tokens, chat.tokens[:-1]]))
+                other: _shared_length(other.tokens, chat.tokens[:-1])
                 for other in (*self.finished, *self.running)
             }
             donor = max(shared, key=lambda other: min(shared[other], other.read), default=None)
