@@ -1,11 +1,11 @@
-"""Serve a converted local model in batches, for long benchmarks on a CPU with AMX.
+"""Serve a converted local model in batches, for long benchmarks on a CPU with AMX or VNNI.
 
     pip install torch transformers gguf
     python benchmarks/batch_server.py ~/.cache/surefoot/models/*SmolLM2-1.7B*/model.gguf
     surefoot eval ... --model local --base-url http://127.0.0.1:8089/v1 --workers 24
 
-It widens the file's 4-bit weights to bfloat16, so the model is the one that llama.cpp runs, up to
-rounding. It is no use for timing one question: a lone reply is slower than llama.cpp's.
+It widens the file's 4-bit weights to 8 bits and multiplies in integers, as llama.cpp does, so the
+model is the same up to rounding. It is no use for timing one question: a lone reply is slower.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import os
 import threading
 from collections import deque
 from dataclasses import dataclass, field
+from functools import reduce
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import gguf
@@ -23,8 +24,11 @@ from transformers import AutoTokenizer
 
 STEP_TOKENS = 384
 CHATS_PER_WORKER = 16
-CACHED_TOKENS = 24_000  # about 200 kB each
+CACHED_TOKENS = 20_000  # about 200 kB each
 TOP_K, TOP_P, MIN_P = 40, 0.95, 0.05  # llama.cpp's defaults
+# Weights and inputs are both rotated by this Hadamard matrix, a block at a time. Their products
+# stay the same, and the few huge inputs are spread so thin that 8 bits hold them.
+SPREAD = reduce(torch.kron, [torch.tensor([[1.0, 1.0], [1.0, -1.0]])] * 6) / 8
 
 
 @dataclass(eq=False)
@@ -36,6 +40,32 @@ class Chat:
     memory: torch.Tensor | None = None  # layer, key or value, head, position, width
     read: int = 0  # tokens that are in memory
     done: threading.Event = field(default_factory=threading.Event)
+
+
+class Linear:
+    def __init__(self, weight):
+        rotated = _spread(weight)
+        self.scales = rotated.abs().amax(1) / 127
+        integers = rotated.div_(self.scales[:, None]).round_().to(torch.int8)
+        self.weight = torch.ops.onednn.qlinear_prepack(integers, [STEP_TOKENS, weight.shape[1]])
+        self.zeros = torch.zeros(len(weight), dtype=torch.long)
+
+    def __call__(self, x):
+        integers, scales = x
+        weight = self.weight, self.scales, self.zeros, None
+        output = 1.0, 0, torch.bfloat16, "none", [], ""
+        return torch.ops.onednn.qlinear_pointwise(integers, 1.0, 128, *weight, *output).mul_(scales)
+
+
+def _spread(x):
+    return (x.reshape(-1, len(SPREAD)) @ SPREAD.to(x.dtype)).view(x.shape)
+
+
+def _bytes(x):
+    """Each token's values as unsigned bytes around 128, and its scale."""
+    rotated = _spread(x)
+    scales = (rotated.abs().amax(1, keepdim=True) / 126).clamp_(min=1e-12)
+    return rotated.float().div_(scales).add_(128.5).to(torch.uint8), scales
 
 
 class Llama:
@@ -51,8 +81,7 @@ class Llama:
             return torch.tensor(gguf.dequantize(tensor.data, tensor.tensor_type))
 
         def packed(*names):
-            joined = torch.cat([floats(name).bfloat16() for name in names])
-            return torch.ops.mkldnn._reorder_linear_weight(joined, STEP_TOKENS)
+            return Linear(torch.cat([floats(name) for name in names]))
 
         self.heads, self.width = setting("attention.head_count"), setting("attention.key_length")
         assert self.heads == setting("attention.head_count_kv"), "Grouped heads are unsupported."
@@ -85,25 +114,21 @@ class Llama:
         turns = torch.cat([self.turns[span] for span in spans])[:, None, None]
         masks = [_causal_mask(span) for span in spans]
         for n, layer in enumerate(self.layers):
-            qkv = _linear(self._norm(x, layer["attn_norm"]), layer["qkv"])
+            qkv = layer["qkv"](self._norm(x, layer["attn_norm"]))
             qkv = qkv.view(len(x), 3, self.heads, self.width)
             pairs = torch.view_as_complex(qkv[:, :2].float().unflatten(-1, (-1, 2)))
             qkv[:, :2] = torch.view_as_real(pairs.mul_(turns)).flatten(-2)
             parts = zip(chats, qkv.split(counts), spans, masks, strict=True)
             attended = torch.cat([_attend(chat.memory[n], *rest) for chat, *rest in parts])
-            x += _linear(attended, layer["out"])
+            x += layer["out"](_bytes(attended))
             normed = self._norm(x, layer["ffn_norm"])
-            gated = _linear(normed, layer["gate"], "swish").mul_(_linear(normed, layer["up"]))
-            x += _linear(gated, layer["down"])
+            gated = functional.silu(layer["gate"](normed), inplace=True).mul_(layer["up"](normed))
+            x += layer["down"](_bytes(gated))
         last = x[torch.tensor(counts).cumsum(0) - 1]
-        return _linear(self._norm(last, self.last_norm), self.head).float()
+        return self.head(self._norm(last, self.last_norm)).float()
 
     def _norm(self, x, weight):
-        return functional.rms_norm(x, weight.shape, weight, self.epsilon).bfloat16()
-
-
-def _linear(x, weight, activation="none"):
-    return torch.ops.mkldnn._linear_pointwise(x, weight, None, activation, [], "")
+        return _bytes(functional.rms_norm(x, weight.shape, weight, self.epsilon).bfloat16())
 
 
 def _causal_mask(span):
