@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check notebooks studio test-postgres test-install
+.PHONY: demo test faults check notebooks studio test-postgres test-install
 
 demo: .venv/.local
 	$(BIN)/surefoot ask "In which town was the captain of the Grey Petrel born?" \
@@ -9,6 +9,9 @@ demo: .venv/.local
 
 test: .venv/.dev
 	$(BIN)/pytest -q
+
+faults: .venv/.dev
+	SUREFOOT_TEST_EPISODES=10000 $(BIN)/pytest -q -s tests/contracts/test_faults.py
 
 test-postgres: .venv/.dev
 	$(BIN)/pytest -q tests/deployment/test_postgres.py

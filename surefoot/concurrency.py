@@ -1,14 +1,17 @@
 """One implementation for `invoke` and `ainvoke`.
 
-Logic is written once, as coroutines that wait only through `call`, `gather` and `pause`. Under
-`run_blocking` those three block in place of suspending, so the coroutine finishes without an event
+Logic is written once, as coroutines that wait only through `call`, `gather`, `pause` and `until`.
+Under `run_blocking` those block in place of suspending, so the coroutine finishes without an event
 loop. That is why `invoke` also works inside a running loop, such as Jupyter's.
 """
 
 import asyncio
+import math
+import threading
 import time
-from collections.abc import Callable, Coroutine, Sequence
-from contextvars import ContextVar
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from concurrent.futures import Future, wait
+from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar, cast
 
 from langchain_core.runnables import Runnable, RunnableConfig
@@ -29,7 +32,7 @@ def run_blocking(work: Coroutine[Any, Any, Out]) -> Out:
     finally:
         _blocking.reset(token)
     work.close()
-    raise RuntimeError("A blocking run may await only call, gather and pause.")
+    raise RuntimeError("A blocking run may await only call, gather, pause and until.")
 
 
 async def run_awaiting(work: Coroutine[Any, Any, Out]) -> Out:
@@ -67,6 +70,43 @@ async def pause(seconds: float) -> None:
         time.sleep(seconds)
     else:
         await asyncio.sleep(seconds)
+
+
+class Late(Exception):
+    """The deadline passed while the work was under way."""
+
+
+async def until(deadline: float, work: Callable[[], Awaitable[Out]]) -> Out:
+    """Raise `Late` at `deadline`, a `time.monotonic()`. Blocking work is then left to run on."""
+    if deadline == math.inf:
+        return await work()
+    if _blocking.get():
+        outcome = _in_background(work)
+        if wait([outcome], deadline - time.monotonic()).not_done:
+            raise Late
+        return outcome.result()
+    try:
+        async with asyncio.timeout(deadline - time.monotonic()) as timeout:
+            return await work()
+    except TimeoutError:
+        if timeout.expired():
+            raise Late from None
+        raise
+
+
+def _in_background(work: Callable[[], Awaitable[Out]]) -> Future[Out]:
+    """On a daemon thread: a pool's would keep the process alive for as long as the work hangs."""
+    outcome: Future[Out] = Future()
+
+    async def settle() -> None:
+        try:
+            outcome.set_result(await work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    run, arguments = copy_context().run, (run_blocking, settle())
+    threading.Thread(target=run, args=arguments, name="surefoot-call", daemon=True).start()
+    return outcome
 
 
 class Dual(Runnable[In, Out]):

@@ -31,9 +31,9 @@ class Checked(BaseModel):
             raise UsageError(f"{name}={problem['input']!r}: {problem['msg']}.") from None
 
     def updated(self, changes: "Mapping[str, Any] | Checked") -> Self:
-        """A copy with only what `changes` states, so a partial budget keeps its other limit."""
+        """A copy with only what `changes` states, so a partial budget keeps its other limits."""
         if isinstance(changes, Checked):
-            changes = changes.model_dump(exclude_unset=True)
+            changes = {name: getattr(changes, name) for name in changes.model_fields_set}
         values = dict(self)
         for name, value in changes.items():
             nested = isinstance(values.get(name), Checked) and isinstance(value, Mapping | Checked)
@@ -52,6 +52,10 @@ class Checked(BaseModel):
         return create_model(type(self).__name__, __base__=type(self), **fields)
 
 
+def _is_none(value: object) -> bool:
+    return value is None
+
+
 class Budget(Checked):
     """Hard limits for one question. `None` means unlimited."""
 
@@ -59,6 +63,10 @@ class Budget(Checked):
     """Requests to the search backend or to tools, retries included."""
     output_tokens: int | None = Field(default=24_000, ge=0)
     """Tokens the model may generate, hidden reasoning included."""
+    input_tokens: int | None = Field(default=None, ge=0, exclude_if=_is_none)
+    """Tokens the model may read, over all its requests."""
+    seconds: float | None = Field(default=None, ge=0, le=1_000_000, exclude_if=_is_none)
+    """Wall-clock time, not counting pauses. A call still under way at the end is abandoned."""
 
 
 class Settings(Checked):

@@ -139,7 +139,12 @@ def test_every_setting_is_published_with_its_default_and_bounds(client, graph, s
     assert context["properties"].keys() == settings.model_fields.keys()
     assert all("default" in setting for setting in context["properties"].values())
     assert context["properties"]["confidence_threshold"]["maximum"] == 1
-    assert context["$defs"]["Budget"]["properties"].keys() == {"tool_calls", "output_tokens"}
+    assert context["$defs"]["Budget"]["properties"].keys() == {
+        "tool_calls",
+        "output_tokens",
+        "input_tokens",
+        "seconds",
+    }
     for kind in ("input_schema", "output_schema", "state_schema"):
         assert "messages" in schemas[kind]["properties"]  # which is what turns chat mode on
 

@@ -90,7 +90,12 @@ def spend_line(spent: Mapping[str, int], limits: Mapping[str, int | None]) -> st
         limit = "unlimited" if limits[name] is None else f"{limits[name]:,}"
         return f"{spent[name]:,} of {limit} {name.replace('_', ' ')}"
 
-    return f"{of('tool_calls')}, {of('output_tokens')}, {spent['input_tokens']:,} input tokens"
+    read = (
+        of("input_tokens")
+        if "input_tokens" in limits
+        else f"{spent['input_tokens']:,} input tokens"
+    )
+    return f"{of('tool_calls')}, {of('output_tokens')}, {read}"
 
 
 def _indented(text: str) -> str:

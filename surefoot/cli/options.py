@@ -24,6 +24,8 @@ def add_agent_options(parser: argparse.ArgumentParser) -> None:
     option("--base-url", "URL", "an OpenAI-compatible server that serves the model")
     option("--tool-calls", "N", "most searches for one question", type=int)
     option("--output-tokens", "N", "most output tokens for one question", type=int)
+    option("--input-tokens", "N", "most input tokens for one question", type=int)
+    option("--seconds", "S", "most wall-clock time for one question", type=float)
     parser.add_argument(
         "--set",
         metavar="NAME=VALUE",
@@ -38,9 +40,9 @@ def settings_from(
     arguments: argparse.Namespace, schema: "type[Checked] | None" = None
 ) -> dict[str, Any]:
     """The settings given, `budget` among them, checked before anything slow starts."""
-    from surefoot.config import Settings
+    from surefoot.config import Budget, Settings
 
-    limits = {name: getattr(arguments, name) for name in ("tool_calls", "output_tokens")}
+    limits = {name: getattr(arguments, name) for name in Budget.model_fields}
     settings: dict[str, Any] = dict(arguments.set)
     if given := {name: limit for name, limit in limits.items() if limit is not None}:
         already = settings.get("budget")

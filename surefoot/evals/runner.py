@@ -40,7 +40,7 @@ def evaluate(
     *,
     out: PathLike,
     method: str = "surefoot",
-    budget: Budget | Mapping[str, int | None] | None = None,
+    budget: Budget | Mapping[str, float | None] | None = None,
     limit: int | None = None,
     workers: int | None = None,
     cache: PathLike | None = None,
@@ -147,7 +147,8 @@ def timed_attempt(
 
 def is_over_budget(made: Attempt, budget: Budget, times: int = 1) -> bool:
     spent: Mapping[str, Any] = made["spent"]
-    return any(limit is not None and spent[name] > limit * times for name, limit in budget)
+    limits = dict(budget)
+    return any(limits[name] is not None and spent[name] > limits[name] * times for name in spent)
 
 
 def _load(questions: PathLike | Iterable[Mapping[str, Any]]) -> tuple[Source, list[Question]]:

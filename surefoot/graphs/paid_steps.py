@@ -8,10 +8,10 @@ from langgraph.errors import GraphInterrupt
 
 from surefoot.concurrency import Dual
 from surefoot.errors import CredentialsError, UsageError
-from surefoot.meter import Meter, new_hold
+from surefoot.meter import Meter, clock, new_hold
 from surefoot.meter.meter import Search
 from surefoot.model.capped import CappedModel
-from surefoot.nodes.act import tokens_needed
+from surefoot.nodes.act import hold_for_act
 from surefoot.nodes.begin import begin
 from surefoot.nodes.kit import Kit
 from surefoot.nodes.search import pending_queries
@@ -48,14 +48,18 @@ class PaidSteps:
                 hold=state["hold"],
                 ledger=state["ledger"],
                 node=node.__name__,
+                since=clock.running_since(state.get("clock")),
             )
             try:
                 update = await node(Situation(state), meter, self.kit)
             except (GraphInterrupt, CredentialsError):
                 meter.release()
                 raise
+            meter.close()
             if len(meter.ledger) > len(state["ledger"]):
                 update |= {"ledger": meter.ledger, "spent": total(meter.ledger)}
+            if reading := state.get("clock"):
+                update["clock"] = clock.read(reading)
             return self._with_hold(state, update, then)
 
         return Dual(run, node.__name__)
@@ -77,12 +81,12 @@ def edge(route: Route) -> Dual[State, str]:
 def _hold_for(node: str, now: Situation, kit: Kit) -> Hold:
     balance, settings = now.balance, now.settings
     if node == "act":
-        return new_hold(output_tokens=tokens_needed(now, kit))
+        return hold_for_act(now, kit)
     if node == "reflect":
         most = balance.affordable_samples * settings.reflection_depth * settings.step_tokens
-        return new_hold(output_tokens=int(min(balance.spare_tokens, most)))
+        return new_hold(output_tokens=int(min(balance.spare_tokens, most)), **balance.room())
     if node == "search":
-        return new_hold(tool_calls=len(pending_queries(now)))
+        return new_hold(tool_calls=len(pending_queries(now)), seconds=balance.spare_seconds)
     if node == "tool":
-        return new_hold(tool_calls=1)
+        return new_hold(tool_calls=1, seconds=balance.spare_seconds)
     return new_hold()

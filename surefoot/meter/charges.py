@@ -13,6 +13,7 @@ from langchain_core.exceptions import (
     ModelPermissionDeniedError,
     ModelRateLimitError,
 )
+from langchain_core.messages import AIMessage
 
 from surefoot.errors import CredentialsError, SearchError
 from surefoot.model.reply import Reply
@@ -35,7 +36,12 @@ _REFUSAL_BY_STATUS: dict[object, type[ModelError]] = {
     429: ModelRateLimitError,
 }
 _KEY = re.compile(r"\b(?:sk|tvly)-[\w*.-]{4,}|(?<=Bearer )\S+|(?<=key=)[^\s&'\"]+", re.IGNORECASE)
+_END_KEYS = ("finish_reason", "stop_reason", "done_reason", "status")
 _STOP_TOKENS = 4  # end-of-turn markers, which are counted but not shown
+
+
+class BrokenReply(ConnectionError):
+    """Only a part of the reply arrived."""
 
 
 def charge(node: str, kind: ChargeKind, outcome: Outcome, **fields: Any) -> Charge:
@@ -45,7 +51,7 @@ def charge(node: str, kind: ChargeKind, outcome: Outcome, **fields: Any) -> Char
         outcome=outcome,
         attempt=1,
         cap=0,
-        tool_calls=int(kind != "model"),
+        tool_calls=int(kind in ("tool", "action")),
         output_tokens=0,
         input_tokens=0,
         reasoning_tokens=0,
@@ -54,6 +60,34 @@ def charge(node: str, kind: ChargeKind, outcome: Outcome, **fields: Any) -> Char
         error=None,
     )
     return blank | fields  # type: ignore[return-value]
+
+
+def in_full(node: str, outcome: Outcome, cap: int, input_cap: int | None = None) -> Charge:
+    """A model call that may have run to its caps."""
+    booked = charge(node, "model", outcome, cap=cap, output_tokens=cap, estimated=True)
+    return within_input_cap(booked, input_cap)
+
+
+def within_input_cap(booked: Charge, input_cap: int | None) -> Charge:
+    """Under an input limit, a prompt that may have been read, and was not counted, costs it all."""
+    if input_cap is None:
+        return booked
+    uncounted = input_cap if booked["output_tokens"] else 0
+    return booked | {"input_cap": input_cap, "input_tokens": booked["input_tokens"] or uncounted}
+
+
+def breakage(message: AIMessage, *, streamed: bool = False) -> BrokenReply | None:
+    """Some failures come with a status of 200 and the first part of a reply."""
+    facts = message.response_metadata
+    if (reason := facts.get("finish_reason")) in ("error", "content_filter"):
+        return BrokenReply(f"The provider ended its reply with {reason!r}.")
+    if facts.get("status") == "failed":
+        return BrokenReply("The provider marked its reply as failed.")
+    has_end = message.usage_metadata or any(map(facts.get, _END_KEYS))
+    # A model of the user's own, which names no provider, may mark no end at all.
+    if streamed and facts.get("model_provider") and not has_end:
+        return BrokenReply("The stream ended before the reply did.")
+    return None
 
 
 def for_reply(node: str, reply: Reply, cap: int) -> Charge:

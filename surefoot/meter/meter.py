@@ -1,7 +1,10 @@
 """Cap each call before it is sent, and book it whatever happens."""
 
 import copy
+import math
+import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, Literal, TypeVar, get_args
 
 from langchain_core.exceptions import (
@@ -15,13 +18,15 @@ from langchain_core.runnables import Runnable
 from langgraph.constants import TAG_NOSTREAM
 from langgraph.errors import GraphBubbleUp
 
-from surefoot.concurrency import call, gather, pause
+from surefoot.concurrency import Late, call, gather, pause, until
 from surefoot.errors import CredentialsError, SurefootError, UsageError
 from surefoot.meter import charges
 from surefoot.meter.holds import redeem, reopen
+from surefoot.meter.sizes import prompt_bound
 from surefoot.model.capped import CappedModel, Chat
 from surefoot.model.reply import Reply
 from surefoot.state.budget import (
+    ANSWERED,
     MIN_CAP,
     failures_in_a_row,
     has_overrun,
@@ -42,6 +47,7 @@ class Meter:
 
     `ledger` is the run so far; it grows as calls are made. Failures are retried while the hold
     lasts. Bad credentials raise if the service has never answered, and are booked otherwise.
+    The hold's seconds run from `since`, a `time.monotonic()`, or else from now.
     """
 
     def __init__(
@@ -52,16 +58,20 @@ class Meter:
         hold: Hold,
         ledger: Sequence[Charge] = (),
         node: str,
+        since: float | None = None,
     ) -> None:
         self.ledger = list(ledger)
         self.node = node
         self.tool_calls_left = hold["tool_calls"]
         self.output_tokens_left = hold["output_tokens"]
+        self.input_tokens_left: float = hold.get("input_tokens", math.inf)
+        self.deadline = (since or time.monotonic()) + hold.get("seconds", math.inf)
         self._model = model
         self._search = search
         self._hold = hold
         self._hold_is_suspect = not redeem(hold)
         self._earlier_charges = len(ledger)
+        self._sent_at: float | None = None
         self._failures = {kind: failures_in_a_row(ledger, kind) for kind in get_args(ChargeKind)}
 
     async def generate(
@@ -78,7 +88,8 @@ class Meter:
         def send(model: Chat) -> Awaitable[AIMessage]:
             return call(model, messages, {"tags": [TAG_NOSTREAM]}, **(options or {}))
 
-        return await self.pay_for_reply(send, cap, keep=keep, temperature=temperature)
+        size = prompt_bound(messages, options) if self.input_tokens_left < math.inf else None
+        return await self.pay_for_reply(send, cap, size, keep=keep, temperature=temperature)
 
     async def search(self, query: str) -> list[Passage] | None:
         if (backend := self._search) is None:
@@ -96,8 +107,9 @@ class Meter:
         for index, share in enumerate(shares):
             share.tool_calls_left = (self.tool_calls_left + count - 1 - index) // count
             share.output_tokens_left = self.output_tokens_left // count
+            share.input_tokens_left = self.input_tokens_left / count
             share._failures = dict(self._failures)
-        self.tool_calls_left = self.output_tokens_left = 0
+        self.tool_calls_left = self.output_tokens_left = self.input_tokens_left = 0
         return shares
 
     def release(self) -> None:
@@ -105,23 +117,38 @@ class Meter:
         if not self._hold_is_suspect and len(self.ledger) == self._earlier_charges:
             reopen(self._hold)
 
+    def close(self) -> None:
+        """For a node that has finished. Resumed with more graph steps, it may have chosen a move
+        that needs no model call, where its first run made one."""
+        if self._hold["output_tokens"]:
+            self._charge_if_lost()
+
     async def pay_for_reply(
         self,
         send: Callable[[Chat], Awaitable[AIMessage]],
         cap: int,
+        input_cap: int | None,
         *,
         keep: int = 0,
         temperature: float | None = None,
     ) -> Reply | None:
-        """`send` makes one request with the capped model it is handed."""
+        """`send` makes one request, of at most `input_cap` tokens, with the model it is handed."""
         self._charge_if_lost()
+        self._sent_at = None
         while cap := self._allowed_cap(min(cap, self.output_tokens_left - keep)):
-            await self._back_off("model")
+            if not (self._has_room(input_cap) and await self._is_in_time("model")):
+                break
             legacy_cap = self._model.legacy_cap
             try:
-                reply = Reply.of(await send(self._model.with_cap(cap, temperature=temperature)))
+                model = self._model.with_cap(cap, temperature=temperature)
+                reply = Reply.of(await self._timed(partial(send, model)))
+                if broken := charges.breakage(reply.message):
+                    raise broken
             except (GraphBubbleUp, SurefootError):
                 raise
+            except Late:
+                self._book(charges.in_full(self.node, "late", cap, input_cap))
+                break
             except Exception as raised:
                 error = charges.classified(raised)
                 booked = charges.for_model_error(self.node, error, cap, self._model.secrets)
@@ -129,9 +156,10 @@ class Meter:
                     self._model.legacy_cap = False
                     booked["outcome"] = "transient"
                 self._raise_if_misconfigured(error, booked)
-                self._book(booked)
+                self._book(charges.within_input_cap(booked, input_cap))
             else:
-                self._book(charges.for_reply(self.node, reply, cap))
+                booked = charges.for_reply(self.node, reply, cap)
+                self._book(charges.within_input_cap(booked, input_cap))
                 return reply
         return None
 
@@ -139,11 +167,15 @@ class Meter:
         """`send` makes one request to a tool."""
         self._charge_if_lost()
         while self.tool_calls_left >= 1 and not is_down(self.ledger, "tool"):
-            await self._back_off("tool")
+            if not await self._is_in_time("tool"):
+                break
             try:
-                result = await send()
+                result = await self._timed(send)
             except GraphBubbleUp:
                 raise
+            except Late:
+                self._book(charges.charge(self.node, "tool", "late"))
+                break
             except Exception as error:
                 if isinstance(error, CredentialsError) and not self._has_worked("tool"):
                     raise
@@ -158,12 +190,15 @@ class Meter:
     async def pay_for_action(self, send: Callable[[], Awaitable[T]]) -> T | None:
         """`send` may have side effects, so it is never retried, nor sent under a lost hold."""
         self._charge_if_lost("action")
-        if self.tool_calls_left < 1:
+        if self.tool_calls_left < 1 or not await self._is_in_time("action"):
             return None
         try:
-            result = await send()
+            result = await self._timed(send)
         except GraphBubbleUp:
             raise
+        except Late:
+            self._book(charges.charge(self.node, "action", "late"))
+            return None
         except Exception as error:
             described = charges.describe(error, self._model.secrets)
             self._book(charges.charge(self.node, "action", "failed", error=described))
@@ -178,12 +213,36 @@ class Meter:
         is_unusable = has_overrun(self.ledger) or is_down(self.ledger, "model")
         return 0 if is_unusable or cap < MIN_CAP else cap
 
+    def _has_room(self, input_cap: int | None) -> bool:
+        if input_cap is None or input_cap <= self.input_tokens_left:
+            return True
+        if self._sent_at is None:  # a retry that does not fit says nothing about later prompts
+            room = int(self.input_tokens_left)
+            self._book(charges.charge(self.node, "unsent", "too_long", input_cap=room))
+        return False
+
+    async def _is_in_time(self, kind: ChargeKind) -> bool:
+        """Backs off after a failure, but never past the deadline."""
+        if (failures := self._failures[kind]) and kind != "action":
+            left = max(0, self.deadline - time.monotonic())
+            await pause(min(BACKOFF_SECONDS * 2 ** (failures - 1), left))
+        if not (in_time := time.monotonic() < self.deadline):
+            self._book(charges.charge(self.node, "unsent", "late"))
+        return in_time
+
+    def _timed(self, send: Callable[[], Awaitable[T]]) -> Awaitable[T]:
+        self._sent_at = time.monotonic()
+        return until(self.deadline, send)
+
     def _book(self, charge: Charge) -> None:
+        if self.deadline < math.inf and self._sent_at and charge["kind"] != "unsent":
+            charge["seconds"] = round(time.monotonic() - self._sent_at, 6)
         charge["attempt"] = self._failures[charge["kind"]] + 1
         self._failures[charge["kind"]] = charge["attempt"] if charge["error"] else 0
         self.ledger.append(charge)
         self.tool_calls_left -= charge["tool_calls"]
         self.output_tokens_left -= charge["output_tokens"]
+        self.input_tokens_left -= charge["input_tokens"]
 
     def _charge_if_lost(self, call_kind: ChargeKind = "tool") -> None:
         # Deferred to the first request: a step that needs none had none in flight before, either.
@@ -191,15 +250,11 @@ class Meter:
             self._hold_is_suspect = False
             tokens, calls = self._hold["output_tokens"], self._hold["tool_calls"]
             held = {"cap": tokens, "output_tokens": tokens, "tool_calls": calls, "estimated": True}
-            self._book(charges.charge(self.node, call_kind if calls else "model", "lost", **held))
-
-    async def _back_off(self, kind: Literal["model", "tool"]) -> None:
-        if failures := self._failures[kind]:
-            await pause(BACKOFF_SECONDS * 2 ** (failures - 1))
+            lost = charges.charge(self.node, call_kind if calls else "model", "lost", **held)
+            self._book(charges.within_input_cap(lost, self._hold.get("input_tokens")))
 
     def _has_worked(self, kind: Literal["model", "tool"]) -> bool:
-        answered = ("ok", "cut", "starved")
-        return any(c["kind"] == kind and c["outcome"] in answered for c in self.ledger)
+        return any(c["kind"] == kind and c["outcome"] in ANSWERED for c in self.ledger)
 
     def _raise_if_misconfigured(self, error: Exception, booked: Charge) -> None:
         # Raised without its cause, whose text may hold the key.

@@ -8,7 +8,7 @@ from langchain.agents.middleware.types import ModelCallResult, OmitFromInput, Pr
 from langchain_core.messages import RemoveMessage
 from langgraph.managed.is_last_step import RemainingStepsManager
 
-from surefoot.concurrency import run_blocking
+from surefoot.concurrency import run_awaiting, run_blocking
 from surefoot.config import Budget, Settings
 from surefoot.errors import UsageError
 from surefoot.middleware.base import DualMiddleware, Handler, Request, Response, State, awaitable
@@ -88,7 +88,7 @@ class BudgetMiddleware(DualMiddleware):
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]
     ) -> Result:
-        return await paid_tool_call(request, handler)
+        return await run_awaiting(paid_tool_call(request, handler))
 
     @hook_config(can_jump_to=["model"])
     def after_agent(self, state: State, runtime: Any) -> State:

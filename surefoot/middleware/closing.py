@@ -15,22 +15,24 @@ from surefoot.middleware.base import Request
 from surefoot.state.records import StopReason
 
 _CAUSES: dict[StopReason, str] = {
-    "overrun": "the model's server ignored an output cap",
+    "overrun": "the model's server went over a cap",
     "model_error": "the model kept failing",
     "recursion_limit": "the run reached its step limit",
     "tool_budget": "the tool calls are spent, and the model wrote no answer",
     "token_budget": "too few output tokens were left, hidden reasoning included",
+    "input_budget": "too few input tokens were left",
+    "deadline": "the time ran out",
 }
 
 
-def without_tools(request: Request, answer_now: str, cap: int) -> Request:
-    """Earlier calls become plain text.
+def without_tools(request: Request, answer_now: str, cap: int, chars: int | None) -> Request:
+    """Earlier calls become plain text, with each result cut to `chars`.
 
     Some providers refuse a history of tool calls with no tools declared, and others ignore
     `tool_choice="none"`. Text is the one form that they all accept.
     """
     ask = HumanMessage(answer_now.format(words=cap // 2))
-    messages = merge_message_runs([*_as_text(request.messages), ask])
+    messages = merge_message_runs([*_as_text(request.messages, chars), ask])
     settings = {k: v for k, v in request.model_settings.items() if k != "parallel_tool_calls"}
     return request.override(
         messages=cast(list[AnyMessage], messages),
@@ -44,7 +46,7 @@ def notice(reason: StopReason) -> AIMessage:
     return AIMessage(f"No answer could be written: {_CAUSES[reason]}.")
 
 
-def _as_text(messages: Sequence[AnyMessage]) -> Iterator[AnyMessage]:
+def _as_text(messages: Sequence[AnyMessage], chars: int | None) -> Iterator[AnyMessage]:
     calls: dict[str | None, str] = {}
     for message in messages:
         if isinstance(message, AIMessage):
@@ -53,7 +55,9 @@ def _as_text(messages: Sequence[AnyMessage]) -> Iterator[AnyMessage]:
                 yield AIMessage(str(message.text))
         elif isinstance(message, ToolMessage):
             heading = f"Tool result of {calls.get(message.tool_call_id, message.name)}:"
-            yield HumanMessage(_headed(heading, message.content))
+            is_cut = chars is not None and len(message.text) > chars
+            content = f"{message.text[:chars]}… (cut)" if is_cut else message.content
+            yield HumanMessage(_headed(heading, content))
         else:
             yield message
 

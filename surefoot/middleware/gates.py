@@ -4,6 +4,7 @@ Middleware listed after ours may repeat a request or swap the model, out of a wr
 LangChain's callbacks fire beneath all middleware, and one that raises stops the request.
 """
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -15,6 +16,8 @@ from langchain_core.messages import AIMessage
 from langchain_core.outputs import LLMResult
 from langchain_core.tracers.context import register_configure_hook
 
+from surefoot.concurrency import Late
+from surefoot.meter.sizes import prompt_bound, size_of
 from surefoot.model.capped import CAP_FIELDS
 
 CAP_MARK = "surefoot_cap"  # in the metadata of the model that we capped
@@ -45,8 +48,10 @@ class Gate(BaseCallbackHandler):
 class ModelGate(Gate):
     """Lets one request through, to the capped model, and keeps its outcome as it arrived."""
 
-    def __init__(self) -> None:
+    def __init__(self, input_cap: int | None, deadline: float) -> None:
+        self._input_cap, self._deadline = input_cap, deadline
         self.used = False
+        self.streamed = False
         self.bypassed = False
         self.reply: AIMessage | None = None
         self.error: BaseException | None = None
@@ -55,12 +60,19 @@ class ModelGate(Gate):
         cap = (run.get("metadata") or {}).get(CAP_MARK)
         sent = run.get("invocation_params") or {}
         capped = cap and all((sent.get(name) or 0) <= cap for name in CAP_FIELDS)
+        if capped and self._input_cap is not None:
+            capped = prompt_bound(messages[0]) + size_of(sent.get("tools") or "") <= self._input_cap
         if capped and not self.used:
             self.used = True
             return
         # Retrying a failure is harmless to stop: the meter makes its own, counted, retries.
         self.bypassed |= not (capped and self.error)
         raise NotPaidFor("This model request is outside the budget.")
+
+    def on_llm_new_token(self, token: Any, **run: Any) -> None:
+        self.streamed = True
+        if time.monotonic() > self._deadline:  # or an abandoned thread would stream on
+            raise Late
 
     def on_llm_end(self, response: LLMResult, **run: Any) -> None:
         self.reply = getattr(response.generations[0][0], "message", None)

@@ -6,11 +6,13 @@ from langchain.agents.middleware import ExtendedModelResponse, ModelResponse
 from langchain_core.messages import AIMessage, ToolMessage
 from langgraph.types import Command
 
+from surefoot.meter import clock
 from surefoot.middleware.base import Handler, Request, Response, State
 from surefoot.middleware.closing import notice
 from surefoot.middleware.purse import Purse
 from surefoot.middleware.rounds import EXIT_STEPS, Round
-from surefoot.state.budget import has_overrun, total
+from surefoot.middleware.tool_step import NODE as TOOLS_NODE
+from surefoot.state.budget import STOPPED, has_overrun, total
 from surefoot.state.records import Charge, StopReason
 
 Decide = Callable[[Purse], Awaitable[tuple[Response | None, State]]]
@@ -24,6 +26,8 @@ async def paid_model_step(
     purse = Purse(round, state["ledger"], handler)
     response, update = await decide(purse)
     ledger, closing = purse.ledger, round["closing"]
+    if round["clock"]:  # read now, since a pause for approval may follow
+        round = round | {"clock": clock.read(round["clock"])}
     reason: StopReason | None = closing if request.tools or closing != "tool_budget" else None
     if response and closing:
         response = _as_answer(response)
@@ -50,7 +54,9 @@ async def paid_model_step(
 
 def _trouble(ledger: list[Charge]) -> StopReason | None:
     """What the last model request says about why the run cannot go on as it was."""
-    last = next((charge for charge in reversed(ledger) if charge["kind"] == "model"), None)
+    last = next((charge for charge in reversed(ledger) if charge["node"] != TOOLS_NODE), None)
+    if last and last["outcome"] in STOPPED:
+        return STOPPED[last["outcome"]]
     if last and last["error"]:
         return "model_error"
     return "token_budget" if last and last["outcome"] in ("cut", "starved") else None

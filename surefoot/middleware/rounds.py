@@ -5,6 +5,7 @@ process, which outlives an exception where a state update would not. A process t
 without its tab has taken over from another, and assumes the worst of whatever was in flight.
 """
 
+import math
 import threading
 import uuid
 from collections import OrderedDict
@@ -17,9 +18,10 @@ from typing_extensions import TypedDict
 
 from surefoot.config import Settings
 from surefoot.errors import UsageError
+from surefoot.meter import clock
 from surefoot.middleware.base import State
 from surefoot.state.budget import Balance, has_overrun
-from surefoot.state.records import Charge, StopReason
+from surefoot.state.records import Charge, Clock, StopReason
 
 ROUND_VERSION = 1
 MAX_CLOSINGS = 2
@@ -37,6 +39,8 @@ class Round(TypedDict):
     booked: int  # the length of the ledger when the round began
     cap: int  # on one reply; 0 if none can be afforded
     held: int  # output tokens for the whole round
+    input_held: int | None  # None without a limit
+    clock: Clock | None  # None without a deadline
     closing: StopReason | None  # why the tools are withdrawn
     answer_now: str  # the prompt that goes with that
     closings: int  # rounds so far that had to answer, this one included
@@ -64,7 +68,10 @@ def open_round(
     last: Round | None,
     remaining_steps: int,
 ) -> Round:
-    balance = balance_of(settings, ledger)
+    reading = None
+    if settings.budget.seconds is not None:
+        reading = clock.read(last["clock"]) if last and last["clock"] else clock.start()
+    balance = balance_of(settings, ledger, reading)
     step = get_config()["metadata"]["langgraph_step"]
     loop = max(last["loop_steps"], step - last["graph_step"]) if last else SHORTEST_LOOP
     closing = (last and last["closing"]) or _obstacle(balance, remaining_steps - 2 * loop)
@@ -75,6 +82,7 @@ def open_round(
     else:
         cap = balance.step_cap
         held = min(balance.spare_tokens, CAPS_PER_STEP * cap)
+    input_held = balance.room(closing=bool(closing))["input_tokens"]
     opened = Round(
         version=ROUND_VERSION,
         id=uuid.uuid4().hex,
@@ -82,6 +90,8 @@ def open_round(
         booked=len(ledger),
         cap=cap,
         held=int(held),
+        input_held=int(input_held) if input_held < math.inf else None,
+        clock=reading,
         closing=closing,
         answer_now=answer_now,
         closings=closings,
@@ -111,8 +121,19 @@ def close_tab(round: Round) -> Tab:
     return _tabs.pop(round["id"], Tab(inherited=True))
 
 
-def balance_of(settings: Settings, ledger: Sequence[Charge]) -> Balance:
-    return Balance(settings, forgiven(ledger), long_answer=True)
+def balance_of(
+    settings: Settings, ledger: Sequence[Charge], reading: Clock | None = None
+) -> Balance:
+    return Balance(settings, forgiven(ledger), reading, long_answer=True)
+
+
+def deadline_of(round: Round, ledger: Sequence[Charge]) -> float:
+    """The `time.monotonic()` at which the round's calls are abandoned."""
+    if not round["clock"]:
+        return math.inf
+    balance = balance_of(Settings(**round["settings"]), ledger, round["clock"])
+    room = balance.room(closing=bool(round["closing"]))
+    return clock.running_since(round["clock"]) + room["seconds"]
 
 
 def forgiven(ledger: Sequence[Charge]) -> list[Charge]:
@@ -129,7 +150,7 @@ def _obstacle(balance: Balance, spare_steps: int) -> StopReason | None:
     if has_overrun(balance.ledger):
         return "overrun"
     if not balance.step_cap:
-        return "token_budget"
+        return balance.step_obstacle or "token_budget"
     if balance.tool_calls_left < 1:
         return "tool_budget"
     return "recursion_limit" if spare_steps < EXIT_STEPS else None

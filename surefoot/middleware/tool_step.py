@@ -1,8 +1,10 @@
 """Run a tool call within its share of the budget, and account for it afterwards."""
 
 import math
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from langchain.agents.middleware import ToolCallRequest
@@ -11,11 +13,12 @@ from langgraph.config import get_config
 from langgraph.errors import GraphInterrupt, ParentCommand
 from langgraph.types import Command
 
+from surefoot.concurrency import Late, until
 from surefoot.config import Settings
 from surefoot.meter import charges
 from surefoot.middleware.base import State
 from surefoot.middleware.gates import NotPaidFor, ToolGate
-from surefoot.middleware.rounds import Round, Tab, balance_of, current_round, tab_of
+from surefoot.middleware.rounds import Round, Tab, balance_of, current_round, deadline_of, tab_of
 from surefoot.state.budget import MAX_ATTEMPTS, total
 from surefoot.state.records import Charge
 
@@ -24,6 +27,8 @@ Result = ToolMessage | Command[Any]
 NODE = "tools"
 RECEIPT = "surefoot_receipt"
 NOT_RUN = "Not run: the budget for tool calls does not cover it."
+NO_TIME = "Not run: no time was left."
+LATE = "The call was abandoned when its time ran out. Its outcome is unknown."
 UNKNOWN = "The run crashed while this call may have been under way. Its outcome is unknown."
 
 
@@ -37,14 +42,20 @@ async def paid_tool_call(
     allowance = _allowance(round, request.state, call_id)
     crashed = tab.inherited and call_id not in tab.tools and _resumes_after_crash()
     attempts = tab.tools.setdefault(call_id, [])
+    deadline, started = deadline_of(round, request.state["ledger"]), time.monotonic()
+
+    def may_run() -> bool:
+        return total(attempts)["tool_calls"] < allowance and time.monotonic() < deadline
 
     def admit() -> bool:
         with tab.lock:
-            if admitted := total(attempts)["tool_calls"] < allowance:
+            if admitted := may_run():
                 attempts.append(charges.charge(NODE, "tool", "ok"))
             return admitted
 
     def fail(error: Exception) -> None:
+        if attempts[-1]["outcome"] == "late":
+            return  # an abandoned thread, whose attempt is settled
         if isinstance(error, GraphInterrupt):
             attempts.pop()  # paused, not over: it is counted when it starts again
         elif not isinstance(error, ParentCommand):
@@ -53,11 +64,17 @@ async def paid_tool_call(
     result: Result | None = None
     if crashed and allowance:
         attempts.append(_lost(allowance))
-    if total(attempts)["tool_calls"] < allowance:
-        with suppress(NotPaidFor), ToolGate(call_id, admit, fail).watching():
-            result = await handler(request)
+    if may_run():
+        try:
+            with suppress(NotPaidFor), ToolGate(call_id, admit, fail).watching():
+                result = await until(deadline, partial(handler, request))
+        except Late:
+            with tab.lock:
+                attempts[-1:] = [attempt | {"outcome": "late"} for attempt in attempts[-1:]]
+        if attempts and deadline < math.inf:
+            attempts[-1]["seconds"] = time.monotonic() - started
     if result is None:
-        result = _refusal(request, attempts)
+        result = _refusal(request, attempts, is_late=time.monotonic() >= deadline)
     # The receipt is checkpointed with the result, for a process that lacks this tab.
     for message in _tool_messages(result):
         message.response_metadata[RECEIPT] = {"round": round["id"], "charges": list(attempts)}
@@ -136,9 +153,11 @@ def _lost(attempts: float) -> Charge:
     return charges.charge(NODE, "tool", "lost", tool_calls=count, estimated=True)
 
 
-def _refusal(request: ToolCallRequest, attempts: Sequence[Charge]) -> ToolMessage:
-    call, text = request.tool_call, NOT_RUN
-    if attempts:
+def _refusal(request: ToolCallRequest, attempts: Sequence[Charge], *, is_late: bool) -> ToolMessage:
+    call, text = request.tool_call, NO_TIME if is_late else NOT_RUN
+    if attempts and attempts[-1]["outcome"] == "late":
+        text = LATE
+    elif attempts:
         text = f"{attempts[-1]['error'] or UNKNOWN} No budget is left to try it again."
     return ToolMessage(text, tool_call_id=call["id"], name=call["name"], status="error")
 

@@ -1,8 +1,14 @@
 """Score the actions by VOI, and write the chosen one out: by rule if evident, else by the model."""
 
+import math
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
-from surefoot.meter import Meter
+from langchain_core.messages import BaseMessage
+
+from surefoot.meter import Meter, new_hold
+from surefoot.meter.sizes import fitted, prompt_bound
 from surefoot.nodes.acting import briefing_for, options_for
 from surefoot.nodes.briefing import Briefing
 from surefoot.nodes.kit import Kit
@@ -12,8 +18,8 @@ from surefoot.policy.excerpts import excerpts
 from surefoot.policy.replies import parse_grade
 from surefoot.policy.text import coverage, one_line, terms
 from surefoot.prompts import request
-from surefoot.state.budget import MIN_CAP, total
-from surefoot.state.records import Move, Step
+from surefoot.state.budget import MIN_CAP, STOPPED, total
+from surefoot.state.records import Hold, Move, Step
 from surefoot.state.schema import Update
 
 
@@ -23,11 +29,18 @@ class _Plan(NamedTuple):
     cap: int  # for the call that writes the move, if it is not free
 
 
-def tokens_needed(now: Situation, kit: Kit) -> int:
+def hold_for_act(now: Situation, kit: Kit) -> Hold:
     """What `act` will spend at most, so that no more than that is reserved for it."""
     if now.state["task"] is None or _awaits_grade(now):
-        return now.balance.step_cap
-    return _plan(now, kit).cap
+        return new_hold(output_tokens=now.balance.step_cap, **now.balance.room())
+    briefing, _, cap = _plan(now, kit)
+    room = now.balance.room(closing=bool(cap) and briefing.menu == ["answer"])
+    if cap and room["input_tokens"] < math.inf:
+        verbalize = now.settings.verbalize
+        options = briefing.request_options(verbalize=verbalize)
+        whole = prompt_bound(briefing.messages(verbalize=verbalize), options)
+        room["input_tokens"] = min(room["input_tokens"], whole)
+    return new_hold(output_tokens=cap, **room)
 
 
 async def act(now: Situation, meter: Meter, kit: Kit) -> Update:
@@ -40,7 +53,9 @@ async def act(now: Situation, meter: Meter, kit: Kit) -> Update:
         return {"misfires": MAX_MISFIRES}
     move = free_move or await _written(briefing, meter, cap)
     if move is None:
-        return {"misfires": now.state["misfires"] + 1}
+        # A limit that stopped the call is no fault of the model's, and rules out a repeat itself.
+        was_stopped = any(c["outcome"] in STOPPED for c in meter.ledger[len(now.state["ledger"]) :])
+        return {"misfires": now.state["misfires"] + (not was_stopped)}
     parent, direction = tree.frontier(now.steps)
     proposal = Step(
         **move,
@@ -81,8 +96,12 @@ def _plan(now: Situation, kit: Kit) -> _Plan:
 
 async def _written(briefing: Briefing, meter: Meter, cap: int) -> Move | None:
     verbalize = briefing.now.settings.verbalize
-    messages = briefing.messages(verbalize=verbalize)
     options = briefing.request_options(verbalize=verbalize)
+
+    def write(chars: int | None) -> list[BaseMessage]:
+        return (replace(briefing, chars=chars) if chars else briefing).messages(verbalize=verbalize)
+
+    messages = fitted(write, partial(prompt_bound, options=options), meter.input_tokens_left)
     return briefing.read(await meter.generate(messages, cap, options=options))
 
 
@@ -111,10 +130,13 @@ async def _graded(now: Situation, meter: Meter, kit: Kit) -> Step:
     """The latest search with its value, from the model as critic."""
     step = now.step
     found = [now.state["evidence"][index] for index in step["passages"]]
-    shown = excerpts(now.question, found, now.settings.evidence_chars)
-    messages = kit.prompts.critic.messages(
-        request(now.question.text, shown), today=now.state["today"]
-    )
+
+    def write(chars: int | None) -> list[BaseMessage]:
+        shown = excerpts(now.question, found, chars or now.settings.evidence_chars)
+        turn = request(now.question.text, shown)
+        return kit.prompts.critic.messages(turn, today=now.state["today"])
+
+    messages = fitted(write, prompt_bound, meter.input_tokens_left)
     thinking = now.balance.thinking_tokens
     cap = (
         now.balance.step_cap if thinking is None else min(now.balance.step_cap, MIN_CAP + thinking)

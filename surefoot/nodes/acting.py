@@ -5,7 +5,7 @@ those that the budget allows, and none is made by rule.
 """
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,13 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 
 from surefoot.model.reply import Reply
-from surefoot.nodes.briefing import FULL_HISTORY_EVIDENCE, LABELS, MAX_MEMORY_FIELD_CHARS, Briefing
+from surefoot.nodes.briefing import (
+    FULL_HISTORY_EVIDENCE,
+    LABELS,
+    MAX_MEMORY_FIELD_CHARS,
+    Briefing,
+    latest,
+)
 from surefoot.nodes.kit import Kit
 from surefoot.nodes.options import Options
 from surefoot.nodes.situation import STEPS_TO_SEARCH, Situation
@@ -102,11 +108,6 @@ class ActingBriefing(Briefing):
     def _is_native(self) -> bool:
         return "tool" in self.menu and self.toolbox.is_native(self.now.settings)
 
-    @property
-    def _evidence_chars(self) -> int | None:
-        limit = self.now.settings.evidence_chars
-        return limit and limit * (FULL_HISTORY_EVIDENCE if self.now.state["full_history"] else 1)
-
     def _in_sight(self, action: Action) -> list[tuple[int, Step]]:
         """The numbered steps of one kind whose evidence may be shown."""
         first = 0 if self.now.settings.keep_evidence else self._first_visible()
@@ -123,7 +124,7 @@ class ActingBriefing(Briefing):
         """Even the whole history has a limit."""
         heading, *lines = self._memory().split("\n")
         limit = self.now.settings.evidence_chars
-        return "\n".join([heading, *_latest(lines, limit and limit * FULL_HISTORY_EVIDENCE)])
+        return "\n".join([heading, *latest(lines, limit and limit * FULL_HISTORY_EVIDENCE)])
 
     def _results(self) -> str:
         """The outputs that the memory does not hold in full. The latest win: state moves on."""
@@ -137,7 +138,7 @@ class ActingBriefing(Briefing):
                     # Every line is marked, so that no output can pose as a part of the prompt.
                     quoted = textwrap.indent(output, "> ", lambda line: True)
                     blocks[index] = f"Result of step {number}, {call}:\n{quoted}"
-        return "\n".join(_latest(blocks.values(), self._evidence_chars))
+        return "\n".join(latest(blocks.values(), self._evidence_chars))
 
     def _allowance(self) -> str:
         parts = [f"Allowed: {', '.join(LABELS[action] for action in self.menu)}."]
@@ -146,15 +147,3 @@ class ActingBriefing(Briefing):
         if self.now.settings.chooser != "model" and self.now.settings.budget.tool_calls is not None:
             parts.append(f"Calls left: {self.now.balance.tool_calls_left}.")
         return " ".join(parts)
-
-
-def _latest(texts: Iterable[str], limit: int | None) -> list[str]:
-    """As many of the last texts as fit. The very last is shortened if it must be."""
-    kept: list[str] = []
-    for text in reversed(list(texts)):
-        if limit is not None:
-            if len(text) > limit:
-                return kept or [f"{text[:limit]}…"]
-            limit -= len(text)
-        kept.insert(0, text)
-    return kept

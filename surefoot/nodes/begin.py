@@ -10,6 +10,7 @@ from langgraph.runtime import get_runtime
 
 from surefoot.config import MAX_QUESTION_CHARS, Budget, Settings
 from surefoot.errors import UsageError
+from surefoot.meter import clock
 from surefoot.policy.text import one_line, shorten
 from surefoot.state.budget import total
 from surefoot.state.schema import STATE_VERSION, State, Update
@@ -25,6 +26,7 @@ def begin(state: State, defaults: Settings) -> Update:
         "version": STATE_VERSION,
         "run_settings": settings.model_dump(mode="json"),
         "limits": settings.budget.model_dump(),
+        "clock": None if settings.budget.seconds is None else clock.start(),
         "today": date.today().isoformat(),
         "asked": asked,
         "task": None if any(message.type == "ai" for message in earlier) else asked,

@@ -1,7 +1,7 @@
 """What the model is shown when it writes a move, and how its reply is read."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from langchain_core.messages import BaseMessage
@@ -32,6 +32,7 @@ class Briefing:
     prompts: Prompts
     decision: Decision
     history: Sequence[Step]  # the steps before the one being written
+    chars: int | None = field(default=None, kw_only=True)  # of evidence, if input tokens are short
 
     @property
     def menu(self) -> list[Action]:
@@ -87,6 +88,13 @@ class Briefing:
             return None
         return move | {"token_probability": reply.token_probability}
 
+    @property
+    def _evidence_chars(self) -> int | None:
+        limit = self.now.settings.evidence_chars
+        if limit and self.now.state["full_history"]:
+            limit *= FULL_HISTORY_EVIDENCE
+        return min(filter(None, [limit, self.chars]), default=None)
+
     def _first_visible(self) -> int:
         window = None if self.now.state["full_history"] else self.now.settings.memory_window
         return 0 if window is None else max(0, len(self.history) - window)
@@ -95,10 +103,7 @@ class Briefing:
         settings, state = self.now.settings, self.now.state
         steps = self.history if settings.keep_evidence else self.history[self._first_visible() :]
         evidence = [state["evidence"][index] for step in steps for index in step["passages"]]
-        limit = settings.evidence_chars
-        if limit and state["full_history"]:
-            limit *= FULL_HISTORY_EVIDENCE
-        question = self.now.question
+        question, limit = self.now.question, self._evidence_chars
         if settings.narrow and self.menu == ["answer"] and not self.now.drafts:
             question, evidence = last_hop(question, evidence) or (question, evidence)
         return question.text, excerpts(question, evidence, limit, settings.evidence_floor)
@@ -112,6 +117,8 @@ class Briefing:
                 fields.append(f"Confidence {step['confidence']:.2f}. {step['explanation']}")
             line = " / ".join(shorten(one_line(f), MAX_MEMORY_FIELD_CHARS) for f in fields if f)
             lines.append(f"{number}. {line}")
+        if self.chars:
+            lines = latest(lines, self.chars // 2)
         return "\n".join(["Steps so far:", *lines]) if lines else ""
 
     def _direction(self) -> str:
@@ -133,3 +140,15 @@ class Briefing:
 
 def written(move: Move) -> str:
     return f"{LABELS[move['action']]}: {' | '.join(move['content'])}"
+
+
+def latest(texts: Iterable[str], limit: int | None) -> list[str]:
+    """As many of the last texts as fit. The very last is shortened if it must be."""
+    kept: list[str] = []
+    for text in reversed(list(texts)):
+        if limit is not None:
+            if len(text) > limit:
+                return kept or [f"{text[:limit]}…"]
+            limit -= len(text)
+        kept.insert(0, text)
+    return kept

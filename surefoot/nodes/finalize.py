@@ -1,5 +1,7 @@
 """Turn the best draft into the result. Makes no model or tool call."""
 
+import math
+
 from langchain_core.messages import AIMessage
 
 from surefoot.meter import Meter
@@ -84,6 +86,14 @@ def _incidents(ledger: list[Charge]) -> list[str]:
         elif charge["outcome"] == "lost":
             notes.append(
                 "The run was resumed, and a call that may have been in flight was charged."
+            )
+        elif charge["outcome"] == "late" and charge["kind"] != "unsent":
+            called = "model" if charge["kind"] == "model" else "tool"
+            notes.append(f"A {called} call was abandoned when its time ran out, and was charged.")
+        if charge["input_tokens"] > charge.get("input_cap", math.inf):
+            notes.append(
+                f"The server counted {charge['input_tokens']} input tokens in a prompt of at most "
+                f"{charge['input_cap']}, so the model was not called again."
             )
         if charge["output_tokens"] > charge["cap"]:
             notes.append(

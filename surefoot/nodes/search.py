@@ -42,7 +42,7 @@ async def search(now: Situation, meter: Meter, kit: Kit) -> Update:
     value = (
         None if ask_critic else tree.graded_value(tree.value_of(now.steps, step["parent"]), grade)
     )
-    outcome = step | {"observation": _observation(step, now.searched), "value": value}
+    outcome = step | {"observation": _observation(step, now), "value": value}
     return {"evidence": evidence, **completed(now, meter, **outcome)}
 
 
@@ -56,8 +56,10 @@ def _should_retry(now: Situation, meter: Meter) -> bool:
     )
 
 
-def _observation(step: Step, searched_before: list[str]) -> str:
-    unanswered = new_queries(step["content"], [*searched_before, *step["searched"]])
+def _observation(step: Step, now: Situation) -> str:
+    unanswered = new_queries(step["content"], [*now.searched, *step["searched"]])
+    if not (step["searched"] or now.balance.has_time()):
+        return "Not sent: no time was left."
     if not step["searched"]:
         return "The search failed." if unanswered else "Not sent: it was searched already."
     count = len(step["passages"])

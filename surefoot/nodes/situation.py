@@ -40,7 +40,8 @@ class Situation:
     @cached_property
     def balance(self) -> Balance:
         long_answer = self.question.kind == "explain"
-        return Balance(self.settings, self.state["ledger"], long_answer=long_answer)
+        ledger, clock = self.state["ledger"], self.state.get("clock")
+        return Balance(self.settings, ledger, clock, long_answer=long_answer)
 
     @property
     def steps(self) -> list[Step]:
@@ -126,6 +127,7 @@ class Situation:
             "model_error": is_down(self.state["ledger"], "model"),
             "search_error": is_out,
             "tool_budget": self.balance.tool_calls_left < 1,
+            "deadline": not self.balance.has_time(),
             "max_steps": len(self.steps) + 1 >= self.settings.max_steps,
             "recursion_limit": not self.has_graph_steps(graph_steps),
             "stalled": is_stuck or self.state["misfires"] >= MISFIRES_BEFORE_CLOSING,

@@ -39,12 +39,16 @@ def _is_grounded(now: Situation) -> bool:
 
 def _why_nothing_was_written(now: Situation) -> StopReason:
     outcomes = [charge["outcome"] for charge in now.state["ledger"] if charge["kind"] == "model"]
+    if outcomes[-1:] == ["late"]:
+        return "deadline"
     if not now.balance.answer_cap or outcomes[-1:] in (["cut"], ["starved"]):
-        return "token_budget"
+        return now.balance.answer_obstacle or "token_budget"
     return "stalled" if now.has_graph_steps(STEPS_TO_ANSWER) else "recursion_limit"
 
 
 def _why_no_further_call(now: Situation) -> StopReason | None:
     obstacle_to = now.tool_obstacle if now.has_tools else now.search_obstacle
     obstacle = obstacle_to(graph_steps=STEPS_TO_SEARCH)
-    return obstacle or (None if now.balance.step_cap else "token_budget")
+    return (
+        obstacle or now.balance.step_obstacle or (None if now.balance.step_cap else "token_budget")
+    )

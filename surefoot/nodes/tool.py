@@ -15,7 +15,7 @@ from surefoot.nodes.situation import Situation
 from surefoot.policy import tree
 from surefoot.policy.calls import arguments_of, name_of
 from surefoot.policy.text import one_line, shorten
-from surefoot.state.records import Passage
+from surefoot.state.records import Charge, Passage
 from surefoot.state.schema import Update
 
 MAX_OUTPUT_CHARS = 20_000
@@ -23,6 +23,7 @@ LOST = (
     "The run crashed while this call may have been under way, so it was not run again. "
     "Its outcome is unknown: check before you repeat it."
 )
+LATE = "The call was abandoned when its time ran out. Its outcome is unknown."
 NEWS_GRADE = 1  # a long task has many steps, so each new result counts for little
 
 
@@ -34,8 +35,7 @@ async def tool(now: Situation, meter: Meter, kit: Kit) -> Update:
     chosen, arguments = kit.toolbox.tools[name_of(written)], arguments_of(written) or {}
     output = await meter.pay_for_action(lambda: _output_of(chosen, arguments))
     if output is None:
-        error = meter.ledger[-1]["error"]
-        return observed(now, meter, f"Failed: {error}" if error else LOST)
+        return observed(now, meter, _why_no_output(meter.ledger[-1]))
     passage = Passage(source=shorten(written, MAX_MEMORY_FIELD_CHARS), title="", text=output)
     known = now.state["evidence"]
     evidence = known if passage in known else [*known, passage]
@@ -56,6 +56,12 @@ def observed(now: Situation, meter: Meter, observation: str, *passages: int) -> 
         overlap=float(is_repeat),
         value=tree.graded_value(tree.value_of(now.steps, now.step["parent"]), grade),
     )
+
+
+def _why_no_output(charge: Charge) -> str:
+    if charge["outcome"] == "late":
+        return "Not run: no time was left." if charge["kind"] == "unsent" else LATE
+    return f"Failed: {charge['error']}" if charge["error"] else LOST
 
 
 async def _output_of(chosen: BaseTool, arguments: dict[str, Any]) -> str:

@@ -45,7 +45,10 @@ def call_move(
     name: str, arguments: Mapping[str, Any] | str, confidence: float | None, explanation: str
 ) -> Move:
     if not isinstance(arguments, str):
-        arguments = json.dumps(arguments, ensure_ascii=False, sort_keys=True, default=str)
+        try:
+            arguments = json.dumps(arguments, ensure_ascii=False, sort_keys=True, allow_nan=False)
+        except (TypeError, ValueError, RecursionError):
+            arguments = "…"  # not JSON, so the call is refused and the model is told
     return Move(
         action="tool",
         content=[f"{name}({arguments})".encode(errors="replace").decode()],
@@ -107,7 +110,7 @@ def _literal_arguments(inner: str, names: Sequence[str]) -> dict[str, Any] | Non
             return None
         values = [ast.literal_eval(value) for value in call.args]
         named = {each.arg: ast.literal_eval(each.value) for each in call.keywords}
-    except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError):
+    except (SyntaxError, ValueError, TypeError, OverflowError, MemoryError, RecursionError):
         return None
     if len(values) == 1 and isinstance(values[0], dict) and not named:
         values, named = [], values[0]

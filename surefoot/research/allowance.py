@@ -8,17 +8,18 @@ from surefoot.policy.question import analyse
 from surefoot.policy.text import shorten
 from surefoot.research.settings import ResearchSettings
 from surefoot.research.state import Assignment, ResearchState, Section
-from surefoot.state.budget import MIN_CAP, Balance, has_overrun
+from surefoot.state.budget import MIN_CAP, Balance, Room, has_overrun
 from surefoot.state.records import Passage
 
-WRITING_SHARE = 0.4  # of the output tokens, at most
+WRITING_SHARE = 0.4  # of the output tokens, at most; and of the input tokens and the time
 PLANNING_SHARE = 0.25  # of the tokens that writing leaves, at most, for a plan or its reflection
 CALLS_PER_PAGE = 5  # one tool call in this many is kept for reading pages
 VISIBLE_TOKENS = 48  # the least that is worth giving to a plan, an agent or a section
+LEAST_INPUT_TOKENS = 2500  # likewise, for their prompts
 WEAK = 0.5  # a section below this confidence is not established
 BASELESS = 0.2  # an answer below this is neither shown nor followed up
 FAILED = ("search_error", "model_error")
-CUT_SHORT = ("tool_budget", "token_budget", *FAILED)
+CUT_SHORT = ("tool_budget", "token_budget", "input_budget", "deadline", *FAILED)
 MAX_LEAD_CHARS = 120
 
 
@@ -28,7 +29,7 @@ class Allowance:
     def __init__(self, state: ResearchState, *, reads_pages: bool) -> None:
         self.state = state
         self.settings = ResearchSettings(**state["run_settings"])
-        self.balance = Balance(self.settings, state["ledger"])
+        self.balance = Balance(self.settings, state["ledger"], state.get("clock"))
         self.max_pages = self.settings.max_pages if reads_pages else 0
 
     @property
@@ -49,6 +50,21 @@ class Allowance:
         )
         return max(0, self.tokens_left - reserve)
 
+    def room(self, share: float = 1) -> Room:
+        """A share of the input tokens and the time that are left beside the writing's."""
+        balance = self.balance
+        seconds = min(balance.spare_seconds, _unreserved(balance.seconds_left, balance.time_limit))
+        tokens = _unreserved(balance.input_tokens_left, balance.input_token_limit)
+        return Room(input_tokens=share * tokens, seconds=share * seconds)
+
+    @property
+    def can_research(self) -> bool:
+        return self.balance.can_call_tool and self.has_time
+
+    @property
+    def has_time(self) -> bool:
+        return self.balance.has_time() and self.room()["seconds"] > self.balance.slowest_reply
+
     def planning_tokens(self, samples: int = 1) -> int:
         tokens = min(PLANNING_SHARE * self.spare_tokens, samples * self.settings.answer_tokens)
         return int(tokens) if tokens >= self.call_tokens else 0
@@ -58,7 +74,8 @@ class Allowance:
         return tokens if self.parts_within(tokens) else 0
 
     def parts_within(self, tokens: int) -> int:
-        return tokens // max(MIN_CAP, min(self.call_tokens, self.settings.section_tokens))
+        parts = tokens // max(MIN_CAP, min(self.call_tokens, self.settings.section_tokens))
+        return _fundable(parts, self.balance.input_tokens_left) if self.balance.seconds_left else 0
 
     @cached_property
     def pages(self) -> list[tuple[int, str]]:
@@ -73,14 +90,14 @@ class Allowance:
             )
             if url := next(unread, None):
                 chosen[url] = index
-        count = min(self.max_pages, self.balance.tool_calls_left) * self.balance.can_call_tool
+        count = min(self.max_pages, self.balance.tool_calls_left) * self.can_research
         return [(index, url) for url, index in chosen.items()][: int(count)]
 
     @cached_property
     def assignments(self) -> list[Assignment]:
         """The next round. It shares all that is spare, so branches cannot overspend together."""
         sections, rounds = self.state["sections"], self.state["done"].count("collect")
-        if rounds >= self.settings.max_rounds or not self.balance.can_call_tool:
+        if rounds >= self.settings.max_rounds or not self.can_research:
             return []
         evidence, threshold = self.state["evidence"], self.settings.confidence_threshold
         wanted = [
@@ -95,14 +112,21 @@ class Allowance:
         wanted = wanted[: int(min(len(wanted), calls))]
         # Tokens spread too thin buy nothing. A branch with none still searches, and is quoted.
         funded = int(min(len(wanted), self.spare_tokens / self.call_tokens))
+        room = self.room()
+        funded = _fundable(funded, room["input_tokens"])
         return [
             Assignment(
                 section=index,
                 question=question,
                 budget={
                     "tool_calls": _share(calls, len(wanted), rank),
-                    "output_tokens": _share(self.spare_tokens, funded, rank),
+                    "output_tokens": _share(self.spare_tokens, funded, rank)
+                    if rank < funded
+                    else 0,
+                    "input_tokens": _share(room["input_tokens"], funded, rank),
+                    "seconds": room["seconds"] if room["seconds"] < math.inf else None,
                 },
+                clock=self.state.get("clock"),
                 settings=self.state["run_settings"],
                 is_follow_up=rounds > 0,
             )
@@ -110,11 +134,20 @@ class Allowance:
         ]
 
 
+def _unreserved(left: float, limit: float) -> float:
+    return limit if limit == math.inf else max(0, left - WRITING_SHARE * limit)
+
+
+def _fundable(count: int, input_tokens: float) -> int:
+    """How many of `count` prompts to share `input_tokens` among. One may always try."""
+    return int(min(count, max(1, input_tokens / LEAST_INPUT_TOKENS)))
+
+
 def _share(amount: float, count: int, rank: int) -> int | None:
     """The `rank`th of `count` even shares. The first ones take the remainder."""
-    if rank >= count:
-        return 0
-    return None if amount == math.inf else (int(amount) + count - 1 - rank) // count
+    if amount == math.inf:
+        return None
+    return (int(amount) + count - 1 - rank) // count if rank < count else 0
 
 
 def _weakest_first(sections: list[Section]) -> list[tuple[int, Section]]:

@@ -8,11 +8,11 @@ from surefoot.policy.question import analyse
 from surefoot.policy.text import coverage, terms
 from surefoot.policy.values import polarity
 from surefoot.research import claims
-from surefoot.research.allowance import Allowance
+from surefoot.research.allowance import LEAST_INPUT_TOKENS, Allowance
 from surefoot.research.markdown import render
 from surefoot.research.state import Claim, Finding, Section
 from surefoot.research.writing import distinct, parts_to_write, section_notes, summary_notes
-from surefoot.state.budget import has_overrun
+from surefoot.state.budget import STOPPED, has_overrun, total
 from surefoot.state.records import Citation, StopReason
 from surefoot.state.schema import Update
 
@@ -24,7 +24,9 @@ GRAVEST_FIRST: tuple[StopReason, ...] = (
     "model_error",
     "search_error",
     "recursion_limit",
+    "deadline",
     "tool_budget",
+    "input_budget",
     "token_budget",
     "max_steps",
 )
@@ -116,12 +118,24 @@ def _stop_reason(now: Allowance, sections: list[Section]) -> StopReason:
         return "overrun"
     reasons = {section["finding"]["stop_reason"] for section in sections if section["finding"]}
     if any(section["finding"] is None for section in sections):
-        reasons.add("recursion_limit" if now.assignments else "tool_budget")
+        reasons.add(
+            "recursion_limit" if now.assignments else "tool_budget" if now.has_time else "deadline"
+        )
     if any(at is not None and not sections[at]["draft"] for at in parts_to_write(now)):
-        if any(charge["node"] == "write" and charge["error"] for charge in state["ledger"]):
-            reasons.add("model_error")
-        else:
-            skipped = "write" not in state["done"] and now.writing_tokens(1)
-            reasons.add("recursion_limit" if skipped else "token_budget")
+        reasons.add(_why_unwritten(now))
     found: StopReason = "answered" if any(s["claims"] for s in sections) else "abstained"
     return next((reason for reason in GRAVEST_FIRST if reason in reasons), found)
+
+
+def _why_unwritten(now: Allowance) -> StopReason:
+    calls = [charge for charge in now.state["ledger"] if charge["node"] == "write"]
+    if any(charge["error"] for charge in calls):
+        return "model_error"
+    if stopped := [STOPPED[c["outcome"]] for c in calls if c["outcome"] in STOPPED]:
+        return stopped[0]
+    if not now.balance.seconds_left:
+        return "deadline"
+    if "write" not in now.state["done"] and now.writing_tokens(1):
+        return "recursion_limit"
+    had = now.balance.input_tokens_left + total(calls)["input_tokens"]
+    return "input_budget" if had < LEAST_INPUT_TOKENS * len(parts_to_write(now)) else "token_budget"

@@ -9,7 +9,7 @@ from langgraph.types import Overwrite
 from surefoot.concurrency import call
 from surefoot.errors import CredentialsError, UsageError
 from surefoot.graphs.compiled import Agent
-from surefoot.meter import Meter, charges
+from surefoot.meter import Meter, charges, clock
 from surefoot.research.allowance import BASELESS, Allowance
 from surefoot.research.prompts import ResearchPrompts
 from surefoot.research.settings import ResearchSettings
@@ -21,7 +21,11 @@ from surefoot.state.schema import Update
 
 async def investigate(agent: Agent, secrets: Sequence[str], assignment: Assignment) -> Update:
     """The agent runs as a subgraph, so it checkpoints, reserves and resumes step by step."""
-    asked = {"question": assignment["question"], "budget": assignment["budget"]}
+    budget = assignment["budget"]
+    if reading := assignment.get("clock"):  # it may have waited for a worker
+        waited = clock.read(reading)["used"] - reading["used"]
+        budget = budget | {"seconds": max(0, budget["seconds"] - waited)}
+    asked = {"question": assignment["question"], "budget": budget}
     settings = ResearchSettings(**assignment["settings"]).for_agent
     try:
         result = await call(agent, asked, context=settings)
@@ -57,6 +61,7 @@ def _failure(assignment: Assignment, error: str) -> Update:
     """What a branch spent before it broke is unknown, so it is charged its whole share."""
     calls, tokens = (assignment["budget"][name] or 0 for name in ("tool_calls", "output_tokens"))
     held = {"tool_calls": calls, "output_tokens": tokens, "cap": tokens, "estimated": True}
+    booked = charges.charge("investigate", "model", "failed", error=error, **held)
     return {
         "answer": None,
         "concerns": [f"The research failed: {error}"],
@@ -64,7 +69,7 @@ def _failure(assignment: Assignment, error: str) -> Update:
         "stop_reason": "model_error",
         "steps": [],
         "evidence": [],
-        "ledger": [charges.charge("investigate", "model", "failed", error=error, **held)],
+        "ledger": [charges.within_input_cap(booked, assignment["budget"].get("input_tokens"))],
     }
 
 

@@ -25,7 +25,7 @@ def render(
     summary: Sequence[Claim],
     sections: Sequence[Section],
     spent: Spend,
-    limits: Mapping[str, int | None],
+    limits: Mapping[str, float | None],
 ) -> tuple[str, list[Citation]]:
     """The report, and its citations in the order of their numbers."""
     labels = labels_for(question)
@@ -80,7 +80,7 @@ def _source(citation: Citation) -> str:
     return f"{name}: “{_escaped(citation['quote'])}”".removeprefix(": ")
 
 
-def _spend(spent: Spend, limits: Mapping[str, int | None], labels: Labels) -> str:
+def _spend(spent: Spend, limits: Mapping[str, float | None], labels: Labels) -> str:
     amounts = {
         name: f"{amount:,}" + ("" if limits.get(name) is None else f" / {limits[name]:,}")
         for name, amount in spent.items()

@@ -1,14 +1,14 @@
 """Which stage comes next, and the reservation that is recorded before it runs."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
 
 from langgraph.config import get_stream_writer
 from langgraph.types import Command, Overwrite, Send
 
 from surefoot.errors import UsageError
-from surefoot.meter import Meter, new_hold
+from surefoot.meter import Meter, clock, new_hold
 from surefoot.meter.meter import Search
 from surefoot.model.capped import CappedModel
 from surefoot.nodes.begin import begin
@@ -30,23 +30,23 @@ STEPS_TO_WRITE = 2
 STEPS_TO_INVESTIGATE = 2 + STEPS_TO_WRITE
 
 
-def next_stage(now: Allowance) -> tuple[str, dict[str, int]]:
+def next_stage(now: Allowance) -> tuple[str, Mapping[str, Any]]:
     """The first stage that is due and can be paid for, and what to hold for it."""
     done, steps = now.state["done"], now.state["remaining_steps"] - 1
-    if steps > STEPS_TO_INVESTIGATE and "collect" not in done and now.balance.can_call_tool:
+    if steps > STEPS_TO_INVESTIGATE and "collect" not in done and now.can_research:
         if "plan" not in done and planning.needs_model(now) and (tokens := now.planning_tokens()):
-            return "plan", {"output_tokens": tokens}
+            return "plan", {"output_tokens": tokens, **now.room(0.5)}
         tokens = now.planning_tokens(now.settings.reflection_samples)
         if "reflect_on_plan" not in done and planning.is_doubtful(now) and tokens:
-            return "reflect_on_plan", {"output_tokens": tokens}
+            return "reflect_on_plan", {"output_tokens": tokens, **now.room(0.25)}
     if "read_pages" not in done and "write" not in done:
         if steps >= STEPS_TO_INVESTIGATE and now.assignments:
             return "investigate", {}  # each agent reserves for itself, inside its assignment
         if steps > STEPS_TO_WRITE and now.pages:
-            return "read_pages", {"tool_calls": len(now.pages)}
+            return "read_pages", {"tool_calls": len(now.pages), **now.room()}
     tokens = now.writing_tokens(len(parts_to_write(now)))
     if steps >= STEPS_TO_WRITE and "write" not in done and tokens:
-        return "write", {"output_tokens": tokens}
+        return "write", {"output_tokens": tokens, **now.balance.room(closing=True)}
     return "finalize", {}
 
 
@@ -75,7 +75,12 @@ class Stages:
         # One branch's failures say nothing about this stage's calls, so the meter is not told.
         sound = [charge for charge in state["ledger"] if not charge["error"]]
         meter = Meter(
-            self.model, self.reader, hold=state["hold"], ledger=sound, node=stage.__name__
+            self.model,
+            self.reader,
+            hold=state["hold"],
+            ledger=sound,
+            node=stage.__name__,
+            since=clock.running_since(state.get("clock")),
         )
         update = await stage(self._allowance(state), meter, self.prompts)
         booked = meter.ledger[len(sound) :]
@@ -97,6 +102,8 @@ class Stages:
         return Allowance(state, reads_pages=self.reader is not None)
 
     def _advance(self, state: ResearchState, update: Update) -> Command[str]:
+        if reading := update.get("clock", state.get("clock")):
+            update = update | {"clock": clock.read(reading)}
         after = self._allowance(cast(ResearchState, {**state, **update}))
         stage, held = next_stage(after)
         work = after.assignments if stage == "investigate" else []

@@ -8,7 +8,7 @@ from langgraph.graph.message import add_messages
 from langgraph.managed import RemainingSteps
 from typing_extensions import TypedDict
 
-from surefoot.state.records import Charge, Citation, Hold, Passage, Spend, StopReason
+from surefoot.state.records import Charge, Citation, Clock, Hold, Passage, Spend, StopReason
 from surefoot.state.schema import Input
 
 RESEARCH_VERSION = 1
@@ -63,7 +63,8 @@ class Assignment(TypedDict):
 
     section: int
     question: str
-    budget: dict[str, int | None]
+    budget: dict[str, Any]
+    clock: Clock | None  # when the budget was set
     settings: dict[str, Any]
     is_follow_up: bool
 
@@ -86,7 +87,7 @@ class Report(TypedDict):
     citations: list[Citation]  # the report's [n] is citations[n - 1]
     evidence: list[Passage]
     spent: Spend
-    limits: dict[str, int | None]
+    limits: dict[str, float | None]
     stop_reason: StopReason | None
     plan: Plan
     summary: list[Claim]
@@ -103,6 +104,7 @@ class ResearchState(Input, Report):  # type: ignore[misc]  # `messages` is optio
     conversation: str
     done: list[str]  # the stages that have run, in order
     hold: Hold
+    clock: Clock | None
     deliveries: Annotated[list[Delivery], operator.add]
     summary_draft: str
     remaining_steps: RemainingSteps

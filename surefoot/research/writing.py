@@ -1,10 +1,14 @@
 """Choose the notes for each part of the report, and have the model write from them."""
 
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import NamedTuple
+
+from langchain_core.messages import BaseMessage
 
 from surefoot.concurrency import gather
 from surefoot.meter import Meter
+from surefoot.meter.sizes import fitted, prompt_bound
 from surefoot.policy.excerpts import excerpts
 from surefoot.policy.question import analyse
 from surefoot.policy.support import cite
@@ -87,8 +91,14 @@ async def _draft(now: Allowance, meter: Meter, part: _Part) -> str:
         + one_line(f"{note['title']}: {note['quote']}".removeprefix(": "))
         for number, note in enumerate(part.notes, 1)
     ]
-    asked = request(part.question, (), "\n".join(["Notes:", *lines]), part.context)
-    messages = part.prompt.messages(asked, today=now.state["today"])
+
+    def with_notes(chars: int | None) -> list[BaseMessage]:
+        # The last ones go, so that the rest keep their numbers.
+        count = chars and max(1, sum(end <= chars for end in accumulate(map(len, lines))))
+        asked = request(part.question, (), "\n".join(["Notes:", *lines[:count]]), part.context)
+        return part.prompt.messages(asked, today=now.state["today"])
+
+    messages = fitted(with_notes, prompt_bound, meter.input_tokens_left)
     reply = await meter.generate(messages, now.settings.section_tokens)
     if reply is None:
         return ""

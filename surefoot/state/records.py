@@ -1,6 +1,6 @@
 """The records a run is made of. All are plain JSON, so any checkpointer restores them."""
 
-from typing import Literal
+from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict  # pydantic needs this one to publish Studio's schemas
 
@@ -11,6 +11,8 @@ StopReason = Literal[
     "abstained",
     "tool_budget",
     "token_budget",
+    "input_budget",
+    "deadline",
     "max_steps",
     "recursion_limit",
     "stalled",
@@ -19,7 +21,8 @@ StopReason = Literal[
     "overrun",
 ]
 # "tool" is the search backend, which is retried. "action" is one of `tools`, which is not.
-ChargeKind = Literal["model", "tool", "action"]
+# "unsent" is a request that the input limit or the deadline stopped. It costs nothing.
+ChargeKind = Literal["model", "tool", "action", "unsent"]
 Outcome = Literal[
     "ok",
     "cut",  # the reply reached its cap
@@ -28,6 +31,8 @@ Outcome = Literal[
     "failed",  # this request will not work
     "fatal",  # no request will work
     "lost",  # the run was resumed, and this call may have been in flight
+    "late",  # its time ran out
+    "too_long",  # the prompt might have been over `input_cap`
 ]
 
 
@@ -61,6 +66,8 @@ class Charge(Spend):
     unseen_tokens: int  # output that the visible text cannot account for
     estimated: bool  # charged its whole cap, for want of a count
     error: str | None
+    input_cap: NotRequired[int]  # with an input limit: what was set aside for the prompt
+    seconds: NotRequired[float]  # with a deadline: how long it took
 
 
 class Hold(TypedDict):
@@ -69,6 +76,13 @@ class Hold(TypedDict):
     ticket: str
     tool_calls: int
     output_tokens: int
+    input_tokens: NotRequired[int]  # absent where there is no limit
+    seconds: NotRequired[float]  # likewise; from the clock's last reading
+
+
+class Clock(TypedDict):
+    used: float  # seconds
+    at: float  # the `time.monotonic()` of this reading
 
 
 class Features(TypedDict):

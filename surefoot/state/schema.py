@@ -12,6 +12,7 @@ from surefoot.config import Budget
 from surefoot.state.records import (
     Charge,
     Citation,
+    Clock,
     Hold,
     Passage,
     Repair,
@@ -27,7 +28,7 @@ STATE_VERSION = 1
 class Input(TypedDict, total=False):
     # Ephemeral, so that neither lingers into the next turn of a checkpointed thread.
     question: Annotated[str, EphemeralValue]
-    budget: Annotated[Budget | dict[str, int | None], EphemeralValue]
+    budget: Annotated[Budget | dict[str, float | None], EphemeralValue]
     messages: Annotated[list[AnyMessage], add_messages]
 
 
@@ -41,7 +42,7 @@ class Result(TypedDict):
     citations: list[Citation]
     evidence: list[Passage]
     spent: Spend
-    limits: dict[str, int | None]
+    limits: dict[str, float | None]
     stop_reason: StopReason | None
     steps: list[Step]
     repair: Repair | None
@@ -62,6 +63,7 @@ class State(Input, Result):  # type: ignore[misc]  # `messages` is optional only
     misfires: int  # replies in a row that held no usable action
     full_history: bool
     hold: Hold
+    clock: Clock | None  # None without a deadline
     remaining_steps: RemainingSteps
 
 

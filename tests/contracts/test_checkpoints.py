@@ -89,6 +89,14 @@ def test_a_resume_after_a_crash_charges_the_model_call_in_flight():
     assert result["answer"] == "Korvik"
 
 
+def test_a_call_in_flight_is_charged_even_if_the_resumed_step_makes_none():
+    agent = saved(ScriptedModel(crashing_once(follows_chain(1))))
+    with pytest.raises(Crash):  # with no graph steps for a search, it went straight to answering
+        agent.invoke(ONE_HOP, THREAD | {"recursion_limit": 7}, durability="sync")
+    result = agent.invoke(None, THREAD, durability="sync")
+    assert [charge["outcome"] for charge in result["ledger"]] == ["lost", "ok", "ok"]
+
+
 @pytest.mark.parametrize(("budget", "answer"), [(2, None), (3, "Korvik")])
 def test_a_resume_after_a_crash_charges_the_search_in_flight(budget, answer):
     search = library()

@@ -22,7 +22,9 @@ class Say:
     """A reply, and what goes wrong with it. Whatever the fault, its tokens are counted.
 
     `fault`: "hang" (never reply), "drop" (close the connection), "junk" (200, but not JSON),
-    "empty" (200, but no choices), "no_usage", "zero_usage", or "uncapped" (ignore the cap).
+    "empty" (200, but no choices), "no_usage", "zero_usage", "uncapped" (ignore the cap),
+    "torn" (close in mid-body), "unfinished" (end a stream cleanly after its first words, or else as
+    "torn"), or "errored" (200, with words and a finish reason of "error").
     `tool_calls`: (name, arguments) pairs.
     """
 
@@ -67,7 +69,7 @@ class OpenAIServer(ThreadingHTTPServer):
 
     An entry is a reply's text, an HTTP status, a `Say` or a `Refuse`.
     `thinking`: hidden tokens before every reply. `honours`: the cap keys that it reads.
-    `latency`: seconds before each reply.
+    `latency`: seconds before each reply. `count`: the input tokens in a `Request`.
     `output_tokens` is all it generated. `most_committed` is the most that those and the caps of
     the requests in flight ever came to.
     """
@@ -81,6 +83,7 @@ class OpenAIServer(ThreadingHTTPServer):
         self.thinking = thinking
         self.honours = honours
         self.latency = latency
+        self.count = lambda request: sum(len(text.split()) for text in request.texts)
         self.closing = threading.Event()
         self._lock = threading.Lock()
         self.reset(script)
@@ -151,7 +154,7 @@ class OpenAIServer(ThreadingHTTPServer):
         written = wanted if line.fault == "uncapped" else min([wanted, *caps[:1]])
         request.output_tokens = written
         request.reasoning_tokens = min(written, thinking)
-        request.input_tokens = sum(len(text.split()) for text in request.texts)
+        request.input_tokens = self.count(request)
         cut = written < wanted
         text = "".join(words[: max(0, written - thinking)])
         return Say(text, line.fault, tool_calls=() if cut else line.tool_calls), cut
@@ -172,6 +175,12 @@ class _Handler(BaseHTTPRequestHandler):
                 self._send("<html>Gateway</html>")
             case Say(fault="empty"), _:
                 self._send(json.dumps({"choices": []}))
+            case ((Say(fault="unfinished") as said), cut) if body.get("stream"):
+                first = next(_chunks(request, said, cut))
+                self._send(f"data: {json.dumps(first)}\n\n", kind="text/event-stream")
+            case ((Say(fault="torn" | "unfinished") as said), cut):
+                first = json.dumps(next(_chunks(request, said, cut)))
+                self._send(f"data: {first}\n\n" if body.get("stream") else first[:-9], missing=9)
             case said, cut if self.path.endswith("/responses"):
                 self._send(json.dumps(_response(request, said, cut)))
             case said, cut if body.get("stream"):
@@ -180,11 +189,11 @@ class _Handler(BaseHTTPRequestHandler):
             case said, cut:
                 self._send(json.dumps(_completion(request, said, cut)))
 
-    def _send(self, text, status=200, kind="application/json"):
+    def _send(self, text, status=200, kind="application/json", missing=0):
         with suppress(ConnectionError):
             self.send_response(status)
             self.send_header("Content-Type", kind)
-            self.send_header("Content-Length", str(len(text)))
+            self.send_header("Content-Length", str(len(text) + missing))
             self.end_headers()
             self.wfile.write(text.encode())
 
@@ -229,6 +238,7 @@ def _completion(request, said, cut):
     ]
     message = {"role": "assistant", "content": said.text, "tool_calls": calls or None}
     finish = "length" if cut else "tool_calls" if calls else "stop"
+    finish = "error" if said.fault == "errored" else finish
     return {
         "id": f"chatcmpl-{id(request)}",
         "object": "chat.completion",
@@ -250,7 +260,7 @@ def _chunks(request, said, cut):
 
 
 def _response(request, said, cut):
-    status = "incomplete" if cut else "completed"
+    status = "failed" if said.fault == "errored" else "incomplete" if cut else "completed"
     content = [{"type": "output_text", "text": said.text, "annotations": []}]
     message = {"type": "message", "id": "msg", "role": "assistant", "status": status}
     calls = [

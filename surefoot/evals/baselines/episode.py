@@ -1,19 +1,24 @@
 """What every baseline shares: the meter, the caps, the search and the closing turn."""
 
 import sys
+import time
 from collections.abc import Sequence
 from datetime import date
+
+from langchain_core.messages import BaseMessage
 
 from surefoot.config import Settings
 from surefoot.meter import Meter, new_hold
 from surefoot.meter.meter import Search
+from surefoot.meter.sizes import fitted, prompt_bound
 from surefoot.model.capped import CappedModel
-from surefoot.model.reply import Reply
+from surefoot.policy.excerpts import excerpts
+from surefoot.policy.question import analyse
 from surefoot.policy.replies import parse_move
 from surefoot.policy.text import one_line, words
 from surefoot.prompts import Prompt, Prompts, request
 from surefoot.state.budget import Balance, failures_in_a_row, has_overrun
-from surefoot.state.records import Passage, StopReason
+from surefoot.state.records import Clock, Passage, StopReason
 
 
 class Episode:
@@ -22,7 +27,10 @@ class Episode:
     def __init__(
         self, question: str, model: CappedModel, search: Search, settings: Settings
     ) -> None:
-        limits = {name: sys.maxsize if limit is None else limit for name, limit in settings.budget}
+        limits = {
+            name: sys.maxsize if limit is None else limit
+            for name, limit in settings.budget.model_dump().items()
+        }
         self.question = question
         self.meter = Meter(model, search, hold=new_hold(**limits), node="baseline")
         self.evidence: list[Passage] = []
@@ -30,10 +38,12 @@ class Episode:
         self.actions: list[str] = []
         self.probabilities: dict[str, float | None] = {}  # of each answer that the reader gave
         self._settings = settings
+        self._started = time.monotonic()
 
     @property
     def balance(self) -> Balance:
-        return Balance(self._settings, self.meter.ledger)
+        now = time.monotonic()
+        return Balance(self._settings, self.meter.ledger, Clock(used=now - self._started, at=now))
 
     @property
     def can_search(self) -> bool:
@@ -58,7 +68,7 @@ class Episode:
             return []
         self.queries.append(query)
         self.actions.append(f"search: {query}")
-        found = await self.meter.search(query) or []
+        found = await self._meter_for(closing=False).search(query) or []
         self.evidence = merged(self.evidence, found)
         return found
 
@@ -69,16 +79,28 @@ class Episode:
         if not self.can_write:
             return ""
         balance = self.balance
-        reply = await self._ask(prompt, turn, balance.step_cap, balance.answer_reserve, temperature)
+        reply = await self._meter_for(closing=False).generate(
+            _messages(prompt, turn),
+            balance.step_cap,
+            keep=balance.answer_reserve,
+            temperature=temperature,
+        )
         text = reply.text if reply else ""
         self.actions.append(f"{action}: {one_line(text)}")
         return text
 
     async def answer(self, *context: str, evidence: Sequence[Passage] | None = None) -> str | None:
-        """The closing turn: the agent's own reader prompt, over whole passages."""
-        turn = request(self.question, self.evidence if evidence is None else evidence, *context)
+        """The closing turn: the agent's own reader prompt, over whole passages if they fit."""
+        found = self.evidence if evidence is None else evidence
+
+        def write(chars: int | None) -> list[BaseMessage]:
+            shown = excerpts(analyse(self.question), found, chars) if chars else found
+            return _messages(Prompts().answer, request(self.question, shown, *context))
+
         for _ in range(2):  # A model that thought its whole cap away gets a larger one.
-            reply = await self._ask(Prompts().answer, turn, self.balance.answer_cap)
+            meter = self._meter_for(closing=True)
+            messages = fitted(write, prompt_bound, meter.input_tokens_left)
+            reply = await meter.generate(messages, self.balance.answer_cap)
             if reply is None or reply.text or not reply.cut:
                 break
         if reply is None or not reply.text:
@@ -99,13 +121,19 @@ class Episode:
             return "search_error"
         if answer:
             return "answered"
-        return "stalled" if self.balance.answer_cap else "token_budget"
+        balance = self.balance
+        return "stalled" if balance.answer_cap else balance.answer_obstacle or "token_budget"
 
-    async def _ask(
-        self, prompt: Prompt, turn: str, cap: int, keep: int = 0, temperature: float | None = None
-    ) -> Reply | None:
-        messages = prompt.messages(turn, today=date.today().isoformat())
-        return await self.meter.generate(messages, cap, keep=keep, temperature=temperature)
+    def _meter_for(self, *, closing: bool) -> Meter:
+        """Only the answer may use the input tokens and the time that are kept for it."""
+        room = self.balance.room(closing=closing)
+        self.meter.input_tokens_left = room["input_tokens"]
+        self.meter.deadline = time.monotonic() + room["seconds"]
+        return self.meter
+
+
+def _messages(prompt: Prompt, turn: str) -> list[BaseMessage]:
+    return prompt.messages(turn, today=date.today().isoformat())
 
 
 def merged(known: Sequence[Passage], found: Sequence[Passage]) -> list[Passage]:
