@@ -23,7 +23,8 @@ from torch.nn import functional
 from transformers import AutoTokenizer
 
 STEP_TOKENS = 384
-CHATS_PER_WORKER = 16
+CHATS_PER_WORKER = 24
+BLOCK_TOKENS = 48  # memory grows by this much, and is attended to whole, since a slice is slower
 CACHED_TOKENS = 20_000  # about 200 kB each
 TOP_K, TOP_P, MIN_P = 40, 0.95, 0.05  # llama.cpp's defaults
 # Weights and inputs are both rotated by this Hadamard matrix, a block at a time. Their products
@@ -103,16 +104,21 @@ class Llama:
             for n in range(setting("block_count"))
         ]
 
-    def new_memory(self, length):
+    def make_room(self, chat, known):
+        """Give the chat memory for all its tokens, holding the `read` that `known` starts with."""
+        length = (len(chat.tokens) // BLOCK_TOKENS + 1) * BLOCK_TOKENS
         shape = len(self.layers), 2, self.heads, length, self.width
-        return torch.empty(shape, dtype=torch.bfloat16)
+        chat.memory = torch.empty(shape, dtype=torch.bfloat16)
+        chat.memory[..., chat.read :, :] = 0
+        if chat.read:
+            chat.memory[..., : chat.read, :] = known[..., : chat.read, :]
 
     def advance(self, chats, counts):
         """Read `counts` more tokens of each chat, and return the logits after each one's last."""
         spans = [slice(c.read, c.read + count) for c, count in zip(chats, counts, strict=True)]
         x = self.embedding[[t for c, s in zip(chats, spans, strict=True) for t in c.tokens[s]]]
         turns = torch.cat([self.turns[span] for span in spans])[:, None, None]
-        masks = [_causal_mask(span) for span in spans]
+        masks = [_causal_mask(s, c.memory.shape[-2]) for c, s in zip(chats, spans, strict=True)]
         for n, layer in enumerate(self.layers):
             qkv = layer["qkv"](self._norm(x, layer["attn_norm"]))
             qkv = qkv.view(len(x), 3, self.heads, self.width)
@@ -131,17 +137,17 @@ class Llama:
         return _bytes(functional.rms_norm(x, weight.shape, weight, self.epsilon).bfloat16())
 
 
-def _causal_mask(span):
-    hidden = torch.full((span.stop - span.start, span.stop), -torch.inf, dtype=torch.bfloat16)
+def _causal_mask(span, length):
+    hidden = torch.full((span.stop - span.start, length), -torch.inf, dtype=torch.bfloat16)
     return hidden.triu(span.start + 1)
 
 
 def _attend(memory, qkv, span, mask):
     memory[:, :, span] = qkv[:, 1:].permute(1, 2, 0, 3)
-    keys, values = memory[:, None, :, : span.stop]
-    queries = qkv[None, :, 0].transpose(1, 2)
-    attended = functional.scaled_dot_product_attention(queries, keys, values, mask)
-    return attended[0].transpose(0, 1).flatten(1)
+    keys, values = memory
+    queries = qkv[:, 0].transpose(0, 1).contiguous().mul_(qkv.shape[-1] ** -0.5)
+    attended = (queries @ keys.mT).add_(mask).softmax(-1) @ values
+    return attended.transpose(0, 1).flatten(1)
 
 
 def sample(logits, temperature):
@@ -206,9 +212,8 @@ class Scheduler:
             ready = min(shared[donor], donor.read) if donor else 0
             if max(shared.values(), default=0) > ready + 32:
                 continue  # Another chat is about to read much of this one.
-            chat.memory, chat.read = self.model.new_memory(len(chat.tokens) + chat.cap), ready
-            if donor:
-                chat.memory[..., :ready, :] = donor.memory[..., :ready, :]
+            chat.read = ready
+            self.model.make_room(chat, donor and donor.memory)
             self.waiting.remove(chat)
             self.running.append(chat)
             mine.append(chat)
@@ -224,6 +229,9 @@ class Scheduler:
                 while sum(other.read for other in self.finished) > CACHED_TOKENS:
                     self.finished.popleft()
             chat.done.set()
+        elif len(chat.tokens) > chat.memory.shape[-2]:
+            with self.changed:  # another worker may be copying from it
+                self.model.make_room(chat, chat.memory)
 
 
 def completion(request, scheduler, tokenizer):
