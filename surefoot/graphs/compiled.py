@@ -7,6 +7,7 @@ from langchain_core.runnables.config import DEFAULT_RECURSION_LIMIT, var_child_r
 from langgraph.graph.state import CompiledStateGraph
 
 LIFTED_LIMIT = 10_000
+THREADS = 16  # Python's default on two cores is 6, fewer than a report's sub-questions
 
 
 class Agent(CompiledStateGraph[Any, Any, Any, Any]):
@@ -23,7 +24,11 @@ class Agent(CompiledStateGraph[Any, Any, Any, Any]):
         )
 
     def stream(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        return super().stream(input, self._lifted(config), **kwargs)
+        config = self._lifted(config)
+        sources = (self.config, var_child_runnable_config.get(), config)
+        if not any(each and each.get("max_concurrency") for each in sources):
+            config = {**(config or {}), "max_concurrency": THREADS}
+        return super().stream(input, config, **kwargs)
 
     def astream(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         return super().astream(input, self._lifted(config), **kwargs)

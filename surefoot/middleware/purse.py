@@ -17,7 +17,6 @@ from langgraph.errors import GraphBubbleUp
 from openai import LengthFinishReasonError
 
 from surefoot.concurrency import gather
-from surefoot.config import Settings
 from surefoot.errors import SurefootError, UsageError
 from surefoot.meter import Meter, charges, clock, new_hold
 from surefoot.meter.sizes import fitted, prompt_bound
@@ -26,10 +25,12 @@ from surefoot.middleware.closing import without_tools
 from surefoot.middleware.gates import CAP_MARK, ModelGate
 from surefoot.middleware.rounds import Round, balance_of, deadline_of, forgiven, tab_of
 from surefoot.model.capped import CAP_FIELDS, CappedModel, Chat
+from surefoot.model.copies import copy_with
 from surefoot.model.providers import load_model
 from surefoot.model.reply import Reply
 from surefoot.state.budget import MAX_ATTEMPTS, MIN_CAP, total
 from surefoot.state.records import Charge
+from surefoot.state.schema import settings_of
 
 NODE = "model"
 TEMPERATURE = 0.7  # AUQ's, for reflections; sent only to models known to take one
@@ -91,7 +92,7 @@ class Purse:
 
     async def sample(self, request: Request, wanted: int) -> list[Response | None]:
         """Up to `wanted` parallel replies: as many as fit beside the answer's reserve."""
-        settings = Settings(**self.round["settings"]).updated({"reflection_samples": wanted})
+        settings = settings_of(self.round["settings"]).updated({"reflection_samples": wanted})
         reading = self.round["clock"] and clock.read(self.round["clock"])
         balance, size = balance_of(settings, self.ledger, reading), self._size(request)
         count = min(balance.affordable_samples, self.left // balance.sample_tokens)
@@ -196,23 +197,24 @@ class _Exchange:
         while isinstance(model, RunnableBindingBase):  # `bind_tools` would forget a binding
             settings, model = {**model.kwargs, **settings}, model.bound
         cap = next(filter(None, (getattr(model, name, None) for name in CAP_FIELDS)), sys.maxsize)
-        model = model.model_copy(update={"metadata": {**(model.metadata or {}), CAP_MARK: cap}})
+        changes = {"metadata": {**(model.metadata or {}), CAP_MARK: cap}}
         if self._stream:
-            model = _streaming(model, like=self._request.model)
+            changes |= _streaming(model, like=self._request.model)
+        model = copy_with(model, changes)
+        if "disable_streaming" in changes and "streaming" not in changes:
+            # An explicit False forbids what a default allows.
+            model.model_fields_set.discard("streaming")
         return self._request.override(model=model, model_settings=settings)
 
 
-def _streaming(model: Any, like: Any) -> Any:
+def _streaming(model: Any, like: Any) -> dict[str, Any]:
     """Give back the streaming that capping took away, provided that usage can come with it."""
     if getattr(like, "stream_usage", None) is False:
-        return model
+        return {}
     changes = {"disable_streaming": getattr(like, "disable_streaming", True), "stream_usage": True}
-    fields = type(model).model_fields
-    model = model.model_copy(update={name: changes[name] for name in changes if name in fields})
     if getattr(like, "streaming", False):
-        return model.model_copy(update={"streaming": True})
-    model.model_fields_set.discard("streaming")  # an explicit False forbids what a default allows
-    return model
+        changes["streaming"] = True
+    return {name: changes[name] for name in changes if name in type(model).model_fields}
 
 
 def _capped(request: Request) -> CappedModel:

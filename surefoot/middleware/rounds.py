@@ -22,6 +22,7 @@ from surefoot.meter import clock
 from surefoot.middleware.base import State
 from surefoot.state.budget import Balance, has_overrun
 from surefoot.state.records import Charge, Clock, StopReason
+from surefoot.state.schema import settings_of
 
 ROUND_VERSION = 1
 MAX_CLOSINGS = 2
@@ -131,7 +132,7 @@ def deadline_of(round: Round, ledger: Sequence[Charge]) -> float:
     """The `time.monotonic()` at which the round's calls are abandoned."""
     if not round["clock"]:
         return math.inf
-    balance = balance_of(Settings(**round["settings"]), ledger, round["clock"])
+    balance = balance_of(settings_of(round["settings"]), ledger, round["clock"])
     room = balance.room(closing=bool(round["closing"]))
     return clock.running_since(round["clock"]) + room["seconds"]
 

@@ -14,13 +14,13 @@ from langgraph.errors import GraphInterrupt, ParentCommand
 from langgraph.types import Command
 
 from surefoot.concurrency import Late, until
-from surefoot.config import Settings
 from surefoot.meter import charges
 from surefoot.middleware.base import State
 from surefoot.middleware.gates import NotPaidFor, ToolGate
 from surefoot.middleware.rounds import Round, Tab, balance_of, current_round, deadline_of, tab_of
 from surefoot.state.budget import MAX_ATTEMPTS, total
 from surefoot.state.records import Charge
+from surefoot.state.schema import settings_of
 
 Result = ToolMessage | Command[Any]
 
@@ -118,7 +118,7 @@ def _allowance(round: Round, state: State, call_id: str | None) -> float:
 
 
 def _calls_left(round: Round, state: State) -> float:
-    return balance_of(Settings(**round["settings"]), state["ledger"]).tool_calls_left
+    return balance_of(settings_of(round["settings"]), state["ledger"]).tool_calls_left
 
 
 def _results(messages: Sequence[AnyMessage]) -> dict[str | None, ToolMessage]:

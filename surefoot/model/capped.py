@@ -17,6 +17,7 @@ from langchain_core.runnables.config import merge_configs
 from pydantic import SecretStr
 
 from surefoot.errors import UsageError
+from surefoot.model.copies import copy_with
 from surefoot.state.budget import MIN_CAP
 
 Chat = Runnable[LanguageModelInput, AIMessage]
@@ -85,7 +86,7 @@ class CappedModel:
             model = self._adapter(self._model, tokens)
         else:
             changes = self._changes(tokens, temperature)
-            model = self._model.model_copy(update=changes)
+            model = copy_with(self._model, changes)
             # A bound keyword replaces the field of its name; Ollama's `options`, every field.
             bound |= {name: changes[name] for name in changes if name in bound}
             if self._cap_field == "num_predict" and bound.get("options") is not None:

@@ -34,7 +34,7 @@ def hold_for_act(now: Situation, kit: Kit) -> Hold:
     if now.state["task"] is None or _awaits_grade(now):
         return new_hold(output_tokens=now.balance.step_cap, **now.balance.room())
     briefing, _, cap = _plan(now, kit)
-    room = now.balance.room(closing=bool(cap) and briefing.menu == ["answer"])
+    room = briefing.now.balance.room(closing=bool(cap) and briefing.menu == ["answer"])
     if cap and room["input_tokens"] < math.inf:
         verbalize = now.settings.verbalize
         options = briefing.request_options(verbalize=verbalize)
@@ -78,20 +78,21 @@ async def act(now: Situation, meter: Meter, kit: Kit) -> Update:
 
 def _plan(now: Situation, kit: Kit) -> _Plan:
     options = options_for(now)
+    balance = options.balance
     decision = kit.policies.decide(
         options.features,
-        now.balance,
+        balance,
         feasible=options.feasible,
         free=options.free_moves,
         history=[step["action"] for step in now.steps],
     )
-    briefing = briefing_for(now, kit, decision, now.steps)
+    briefing = briefing_for(options, kit, decision, now.steps)
     # A model that chooses for itself still starts from a search for the question.
     opens = not now.steps and now.settings.chooser != "voi" and "search" in options.free_moves
     if free_move := options.free_moves.get("search" if opens else decision["recommended"]):
         return _Plan(briefing, free_move, 0)
     closing = briefing.menu == ["answer"]
-    return _Plan(briefing, None, now.balance.answer_cap if closing else now.balance.step_cap)
+    return _Plan(briefing, None, balance.answer_cap if closing else balance.step_cap)
 
 
 async def _written(briefing: Briefing, meter: Meter, cap: int) -> Move | None:

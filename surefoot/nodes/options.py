@@ -1,6 +1,6 @@
 """The actions open to `act`, and the features that VOI scores them by."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from surefoot.nodes.situation import STEPS_TO_SEARCH, Situation
 from surefoot.policy import hop, tree
@@ -9,7 +9,7 @@ from surefoot.policy.confidence import lacks_a_fact
 from surefoot.policy.relevance import relevance
 from surefoot.policy.sides import compares_directly
 from surefoot.policy.support import passage_terms
-from surefoot.policy.text import coverage, jaccard
+from surefoot.policy.text import coverage, jaccard, terms
 from surefoot.policy.voi import COMPOSITIONAL
 from surefoot.state.records import Action, Features, Move
 
@@ -54,15 +54,13 @@ class Options(Situation):
         if not self.searched:
             return self.question.compositional
         evidence = self.state["evidence"]
+        may_compare = evidence and (self.question.comparative or self.question.options)
         if "answer" in self.free_moves or (
-            evidence and compares_directly(relevance(self.question, evidence))
+            may_compare and compares_directly(relevance(self.question, evidence))
         ):
             return 0.0
         plans = [step["content"] for step in self.steps if step["action"] == "decompose"]
-        best = max(
-            (coverage(self.question.terms, passage_terms(p)) for p in self.state["evidence"]),
-            default=0,
-        )
+        best = coverage(self.question.terms, max(self._matches, key=len, default=()))
         is_lookup = self.question.compositional < COMPOSITIONAL and best >= ONE_PASSAGE_SUFFICES
         hops = len(plans[-1]) if plans else 1 if is_lookup else 2
         resolved = sum(
@@ -81,6 +79,11 @@ class Options(Situation):
             loop=self._loop(),
             pressure=self.balance.pressure,
         )
+
+    @cached_property
+    def _matches(self) -> list[frozenset[str]]:
+        """The question's words that each passage has."""
+        return [_found(self.question.terms, p["title"], p["text"]) for p in self.state["evidence"]]
 
     def _free_search(self) -> Move | None:
         if not any(step["action"] == "search" for step in self.steps):
@@ -106,8 +109,8 @@ class Options(Situation):
             return 1.0
         if self.steps and (signals := self.step["signals"]):
             return 0.0 if lacks_a_fact(signals, self.step["explanation"]) else signals["support"]
-        known = {term for passage in self.state["evidence"] for term in passage_terms(passage)}
-        if not known:
+        known = frozenset[str]().union(*self._matches)
+        if not (known or any(map(passage_terms, self.state["evidence"]))):
             return 0.0
         return (1 - self.open_share) * (1 + coverage(self.question.terms, known)) / 2
 
@@ -119,6 +122,11 @@ class Options(Situation):
             step["overlap"] for step in reversed(self.steps) if step["action"] == "search"
         )
         return max([overlap, *(jaccard(latest, query) for query in earlier)])
+
+
+@lru_cache(maxsize=8192)  # entries are small, so there is room for hundreds of runs at once
+def _found(asked: frozenset[str], title: str, text: str) -> frozenset[str]:
+    return asked & terms(title) | asked & terms(text)
 
 
 def _by_rule(

@@ -12,7 +12,7 @@ from surefoot.policy.question import Question, analyse
 from surefoot.policy.replies import does_not_know
 from surefoot.state.budget import Balance, has_overrun, is_down
 from surefoot.state.records import Step, StopReason
-from surefoot.state.schema import State
+from surefoot.state.schema import State, settings_of
 
 # Graph steps that remain to be run when a node starts on each of these, itself included.
 STEPS_TO_ANSWER = 4  # act, verbalize_confidence, answer, finalize
@@ -31,7 +31,7 @@ class Situation:
 
     @cached_property
     def settings(self) -> Settings:
-        return Settings(**self.state["run_settings"])
+        return settings_of(self.state["run_settings"])
 
     @cached_property
     def question(self) -> Question:

@@ -9,9 +9,9 @@ question's capitals, and a passage without a title is taken to be about its firs
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 from surefoot.policy.question import FRAME, Question
@@ -33,6 +33,7 @@ from surefoot.policy.values import SLOTS, is_month
 from surefoot.state.records import Passage
 
 Cues = dict[str, float]
+Scores = dict[tuple[int, int], float]  # by page and sentence
 
 LEAD_PASSAGES = 4  # names are taken from this many of the best passages
 MAX_NAMES = 100  # from one passage, which may be one long list
@@ -45,7 +46,7 @@ class Page(NamedTuple):
     subject: str
     sentences: tuple[str, ...]
     terms: frozenset[str]
-    word_pairs: frozenset[tuple[str, str]]
+    wording: str  # the words of the title and of the text, for finding phrases
 
 
 class Bridge(NamedTuple):
@@ -59,16 +60,20 @@ class Bridge(NamedTuple):
 class Line(NamedTuple):
     page: int
     sentence: int
-    cues: Cues
+    of_page: Cues  # shared by the page's lines, and weighed once
+    of_sentence: Cues
     score: float
+
+    @property
+    def cues(self) -> Cues:
+        return self.of_page | self.of_sentence
 
 
 @lru_cache(maxsize=512)
 def _page(title: str, text: str) -> Page:
     parts = sentences(text)
     subject = title.split(" (")[0] or next(iter(names(parts[0]) if parts else ()), "")
-    pairs = frozenset([*pairwise(words(title)), *pairwise(words(text))])
-    return Page(subject, parts, terms(title) | terms(text), pairs)
+    return Page(subject, parts, terms(title) | terms(text), spaced(title) + spaced(text))
 
 
 def relevance(question: Question, evidence: Sequence[Passage]) -> "Relevance":
@@ -81,7 +86,14 @@ def _relevance(question: Question, pages: tuple[Page, ...]) -> "Relevance":
 
 
 def probability(weights: Mapping[str, float], cues: Cues) -> float:
-    logit = weights["bias"] + sum(weights.get(name, 0) * value for name, value in cues.items())
+    return _logistic(weights["bias"] + _weighed(weights, cues))
+
+
+def _weighed(weights: Mapping[str, float], cues: Cues) -> float:
+    return sum([weights.get(name, 0) * value for name, value in cues.items() if value])
+
+
+def _logistic(logit: float) -> float:
     return 1 / (1 + math.exp(-logit))
 
 
@@ -98,7 +110,6 @@ class Relevance:
     def __init__(self, question: Question, pages: Sequence[Page]) -> None:
         self.question = question
         self.pages = pages
-        self.asked = spaced(question.text)
         holders = Counter(term for page in pages for term in page.terms & question.terms)
         self._rarity = {
             t: math.log(1 + (len(pages) + 1) / (holders[t] + 1)) for t in question.terms
@@ -110,8 +121,10 @@ class Relevance:
     def match(self, found: frozenset[str], wanted: frozenset[str] | None = None) -> float:
         """The share of the question's words that were found, rare ones counting for more."""
         wanted = self.question.terms if wanted is None else wanted
-        whole = sum(self._rarity[term] for term in wanted)
-        return sum(self._rarity[term] for term in wanted & found) / whole if whole else 0.0
+        return self._weight(shared) / self._weight(wanted) if (shared := wanted & found) else 0.0
+
+    def _weight(self, asked: frozenset[str]) -> float:
+        return math.fsum(map(self._rarity.__getitem__, asked))
 
     @cached_property
     def named(self) -> list[bool]:
@@ -132,18 +145,20 @@ class Relevance:
     @cached_property
     def page_cues(self) -> list[Cues]:
         matches = [self.match(page.terms) for page in self.pages]
-        asked_pairs = frozenset(pairwise(words(self.question.text)))
-        pair_counts = [len(asked_pairs & page.word_pairs) for page in self.pages]
+        pairs = {f" {first} {second} " for first, second in pairwise(words(self.question.text))}
+        pair_counts = [sum(pair in page.wording for pair in pairs) for page in self.pages]
+        any_named = any(self.named)
+        best_match, most_pairs = max(matches, default=0) or 1, max(pair_counts, default=0) or 1
         return [
             {
                 "named": self.named[index],
                 "named_at_length": self.named[index] * min(len(terms(page.subject)), 3) / 3,
-                "others_named": any(self.named) and not self.named[index],
+                "others_named": any_named and not self.named[index],
                 "subject_asked": coverage(terms(page.subject), self.question.terms),
                 "match": matches[index],
-                "match_to_best": matches[index] / (max(matches) or 1),
+                "match_to_best": matches[index] / best_match,
                 "opening_match": self.match(terms(page.sentences[0])) if page.sentences else 0,
-                "phrases_to_best": pair_counts[index] / (max(pair_counts) or 1),
+                "phrases_to_best": pair_counts[index] / most_pairs,
                 "rank": 1 / (1 + index),
             }
             for index, page in enumerate(self.pages)
@@ -161,131 +176,171 @@ class Relevance:
     @cached_property
     def bridges(self) -> list[Bridge]:
         """Names that the evidence adds to the question, best first."""
-        found = [
-            bridge for index in self.leads for bridge in islice(self._bridges_in(index), MAX_NAMES)
-        ]
+        found = [bridge for index in self.leads for bridge in self._bridges_in(index)]
         return sorted(found, key=lambda bridge: -bridge.score)
 
     def best_bridge(self, index: int) -> Bridge | None:
         """The likeliest name on one page, other than its own subject."""
-        bridges = islice(self._bridges_in(index), MAX_NAMES)
-        others = (bridge for bridge in bridges if bridge.cues["own_subject"] < 1)
+        others = (bridge for bridge in self._bridges_in(index) if bridge.cues["own_subject"] < 1)
         return max(others, key=lambda bridge: bridge.score, default=None)
 
     def _bridges_in(self, index: int) -> Iterator[Bridge]:
         page = self.pages[index]
-        subject = terms(page.subject)
-        relation = self.question.terms - subject
-        # "The song Grey Tide" says what the subject is, and is no relation to follow.
-        lead_in, is_asked, _ = self.asked.partition(spaced(page.subject))
-        kind = terms(lead_in.rpartition(" ")[2] if is_asked else "")
-        for position, sentence in enumerate(page.sentences):
-            for order, name in enumerate(names(sentence)):
-                if terms(name) <= self.question.terms or is_month(name):
-                    continue
-                before, _, after = sentence.partition(name)
-                cues: Cues = {
-                    "page": math.log(self.page_scores[index]),
-                    "best_page": index == self.leads[0],
-                    "page_named": self.named[index],
-                    "sentence_match": self.match(terms(sentence), relation),
-                    "asked_before": _nearness(words(before)[::-1], relation, subject),
-                    "asked_just_before": _nearness(words(before)[::-1], relation - kind, subject)
-                    == 1,
-                    "asked_after": _nearness(words(after), relation, subject),
-                    "after_by": words(before)[-1:] == ("by",),
-                    "opening": position == 0,
-                    "early": 1 / (1 + order),
-                    "one_word": len(words(name)) == 1,
-                    "own_subject": coverage(terms(name), subject),
-                    "described_subject": same_name(name, page.subject) * (not self.named[index]),
-                    "partly_asked": coverage(terms(name), self.question.terms),
-                    "adjective": len(words(name)) == 1
-                    and name.endswith(("an", "ish", "ese", "ch")),
-                }
-                yield Bridge(one_line(name), index, position, cues, probability(BRIDGE, cues))
+        relation = self.question.terms - terms(page.subject)
+        matches = [self.match(terms(sentence), relation) for sentence in page.sentences]
+        of_page: Cues = {
+            "page": math.log(self.page_scores[index]),
+            "best_page": index == self.leads[0],
+            "page_named": self.named[index],
+        }
+        for name, position, of_name in _new_names(self.question, page, self.named[index]):
+            cues = {**of_page, "sentence_match": matches[position], **of_name}
+            yield Bridge(name, index, position, cues, probability(BRIDGE, cues))
 
     @cached_property
     def links(self) -> list[Bridge | None]:
         """For each page, the best bridge on another page that names its subject."""
-        return [
-            next(
-                (
-                    b
-                    for b in self.bridges
-                    if b.page != index
-                    and not self.named[index]
-                    and is_about(page, b.name)
-                    and not same_name(b.name, self.pages[b.page].subject)
-                ),
-                None,
-            )
-            for index, page in enumerate(self.pages)
-        ]
+        return [None if named else self._link_to(index) for index, named in enumerate(self.named)]
+
+    def _link_to(self, index: int) -> Bridge | None:
+        page = self.pages[index]
+        subject = terms(" ".join(_subjects(page)))
+        sharing_a_term = {rank for term in subject for rank in self._ranks_by_term.get(term, ())}
+        naming = (
+            bridge
+            for bridge in (self.bridges[rank] for rank in sorted(sharing_a_term))
+            if bridge.page != index
+            and is_about(page, bridge.name)
+            and not same_name(bridge.name, self.pages[bridge.page].subject)
+        )
+        return next(naming, None)
+
+    @cached_property
+    def _ranks_by_term(self) -> dict[str, list[int]]:
+        """Where each term occurs in `bridges`."""
+        ranks: dict[str, list[int]] = {}
+        for rank, bridge in enumerate(self.bridges):
+            for term in terms(bridge.name):
+                ranks.setdefault(term, []).append(rank)
+        return ranks
 
     @cached_property
     def lines(self) -> list[Line]:
         """Every sentence, best first."""
-        found = [line for index in range(len(self.pages)) for line in self._lines_in(index)]
+        leads_on, offers = _best_scores(filter(None, self.links)), _best_scores(self.bridges)
+        indexes = range(len(self.pages))
+        found = [line for index in indexes for line in self._lines_in(index, leads_on, offers)]
         return sorted(found, key=lambda line: -line.score)
 
-    def _lines_in(self, index: int) -> Iterator[Line]:
+    def _lines_in(self, index: int, leads_on: Scores, offers: Scores) -> Iterator[Line]:
         question, page, link = self.question, self.pages[index], self.links[index]
         lead = self.pages[self.leads[0]]
         relation = question.terms - terms(page.subject) - terms(lead.subject)
         unmet = question.terms - lead.terms
-        best_link = max((other.score for other in self.links if other), default=0)
+        best_link = max(leads_on.values(), default=0)
         matches = [self.match(terms(sentence), relation) for sentence in page.sentences]
-        strong = [b for b in self.bridges[:3] if b.page != index]
+        best_match = max(matches, default=0) or 1
+        strong = [b for b in self.bridges[:3] if b.page != index and terms(b.name) <= page.terms]
         onward = (link.score / best_link) * question.compositional if link else 0
         is_new = index != self.leads[0]
+        slot = SLOTS.get(question.kind, _IN_A_PLACE if question.kind == "place" else None)
+        of_page: Cues = {
+            "page": self.page_scores[index],
+            "page_named": self.named[index],
+            "linked": link is not None,
+            "link": math.sqrt(link.score) if link else 0,
+            "link_to_best": link.score / best_link if link else 0,
+            "page_names_bridge": strong[0].score ** 0.5 if strong else 0,
+            "page_unmet": is_new * self.match(page.terms, unmet),
+            "linked_page": onward,
+        }
+        page_logit = SENTENCE["bias"] + _weighed(SENTENCE, of_page)
         for position, sentence in enumerate(page.sentences):
-            leads_on = [
-                b.score for b in self.links if b and (b.page, b.sentence) == (index, position)
-            ]
-            offers = [b.score for b in self.bridges if (b.page, b.sentence) == (index, position)]
-            slot = SLOTS.get(question.kind, _IN_A_PLACE if question.kind == "place" else None)
+            place, found = (index, position), terms(sentence)
+            has_slot = bool(slot and slot.search(sentence))
+            mentioned = [b for b in strong if mentions(sentence, b.name)]
             cues: Cues = {
-                "page": self.page_scores[index],
-                "page_named": self.named[index],
-                "linked": link is not None,
-                "link": math.sqrt(link.score) if link else 0,
-                "link_to_best": link.score / best_link if link else 0,
-                "names_bridge": max(
-                    (b.score**0.5 for b in strong if mentions(sentence, b.name)), default=0
-                ),
-                "page_names_bridge": max(
-                    (b.score**0.5 for b in strong if terms(b.name) <= page.terms), default=0
-                ),
-                "leads_on": math.sqrt(max(leads_on, default=0)),
-                "offers": math.sqrt(max(offers, default=0)),
-                "match": self.match(terms(sentence)),
+                "names_bridge": mentioned[0].score ** 0.5 if mentioned else 0,
+                "leads_on": math.sqrt(leads_on.get(place, 0)),
+                "offers": math.sqrt(offers.get(place, 0)),
+                "match": self.match(found),
                 "relation": matches[position],
-                "relation_to_best": matches[position] / (max(matches) or 1),
-                "unmet": is_new * self.match(terms(sentence), unmet),
-                "page_unmet": is_new * self.match(page.terms, unmet),
+                "relation_to_best": matches[position] / best_match,
+                "unmet": is_new * self.match(found, unmet),
                 "opening": position == 0,
                 "opening_of_compared": position == 0 and question.comparative,
                 "early": 1 / (1 + position),
-                "linked_relation": onward * matches[position] / (max(matches) or 1),
+                "linked_relation": onward * matches[position] / best_match,
                 "linked_opening": onward * (position == 0),
-                "linked_slot": onward * bool(slot and slot.search(sentence)),
-                "linked_page": onward,
-                "superseded": index == self.leads[0] and not leads_on and math.sqrt(best_link),
-                "has_slot": bool(slot and slot.search(sentence)),
-                "lacks_slot": bool(slot and not slot.search(sentence)),
+                "linked_slot": onward * has_slot,
+                "superseded": not is_new and place not in leads_on and math.sqrt(best_link),
+                "has_slot": has_slot,
+                "lacks_slot": slot is not None and not has_slot,
             }
-            yield Line(index, position, cues, probability(SENTENCE, cues))
+            score = _logistic(page_logit + _weighed(SENTENCE, cues))
+            yield Line(index, position, of_page, cues, score)
 
 
 def is_about(page: Page, name: str) -> bool:
+    return any(same_name(name, subject) >= 0.5 for subject in _subjects(page))
+
+
+@lru_cache(maxsize=32)
+def _new_names(question: Question, page: Page, is_named: bool) -> list[tuple[str, int, Cues]]:
+    """The names on a page, each with its sentence and the cues that no other page can change."""
+    subject = terms(page.subject)
+    relation = question.terms - subject
+    # "The song Grey Tide" says what the subject is, and is no relation to follow.
+    lead_in, is_asked, _ = spaced(question.text).partition(spaced(page.subject))
+    kind = terms(lead_in.rpartition(" ")[2] if is_asked else "")
+    found: list[tuple[str, int, Cues]] = []
+    for position, sentence in enumerate(page.sentences):
+        for order, name in enumerate(names(sentence)):
+            own, is_one_word = terms(name), len(words(name)) == 1
+            if own <= question.terms or is_month(name):
+                continue
+            before, _, after = sentence.partition(name)
+            backwards = words(before)[::-1]
+            preceding, following = _nearest(backwards, subject), _nearest(words(after), subject)
+            cues: Cues = {
+                "asked_before": _nearness(preceding, relation),
+                "asked_just_before": _nearness(preceding[:1], relation - kind) == 1,
+                "asked_after": _nearness(following, relation),
+                "after_by": backwards[:1] == ("by",),
+                "opening": position == 0,
+                "early": 1 / (1 + order),
+                "one_word": is_one_word,
+                "own_subject": coverage(own, subject),
+                "described_subject": same_name(name, page.subject) * (not is_named),
+                "partly_asked": coverage(own, question.terms),
+                "adjective": is_one_word and name.endswith(("an", "ish", "ese", "ch")),
+            }
+            found.append((one_line(name), position, cues))
+            if len(found) == MAX_NAMES:
+                return found
+    return found
+
+
+def _subjects(page: Page) -> tuple[str, ...]:
     opening_name = names(page.sentences[0])[:1] if page.sentences else ()
-    subjects = (page.subject, page.subject.split(",")[0], *opening_name)
-    return any(same_name(name, subject) >= 0.5 for subject in subjects)
+    return page.subject, page.subject.split(",")[0], *opening_name
 
 
-def _nearness(neighbours: Sequence[str], wanted: frozenset[str], skip: frozenset[str]) -> float:
-    """1 if the nearest content word is wanted, and fading with distance."""
-    content = (stem(word) for word in neighbours[:12] if word not in STOP_WORDS)
-    others = enumerate((term for term in content if term not in skip), 1)
-    return next((1 / distance for distance, term in others if term in wanted), 0.0)
+def _best_scores(bridges: Iterable[Bridge]) -> Scores:
+    rising = sorted(bridges, key=lambda bridge: bridge.score)
+    return {(bridge.page, bridge.sentence): bridge.score for bridge in rising}
+
+
+def _nearest(neighbours: Sequence[str], skip: frozenset[str]) -> list[str]:
+    """The terms of the nearest content words, in order."""
+    return [
+        t for word in neighbours[:12] if word not in STOP_WORDS and (t := stem(word)) not in skip
+    ]
+
+
+def _nearness(nearest: Sequence[str], wanted: frozenset[str]) -> float:
+    """1 if the nearest term is wanted, and fading with distance."""
+    for distance, term in enumerate(nearest, 1):
+        if term in wanted:
+            return 1 / distance
+    return 0.0

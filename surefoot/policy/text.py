@@ -40,10 +40,13 @@ RELATIONS = frozenset(_FAMILY_OF.values())
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # kana, Han, Hangul
 _WORD = re.compile(rf"[{_UNSPACED}]+|[^\W_{_UNSPACED}]+")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
-_THOUSANDS_COMMA = re.compile(r"(?<=\d),(?=\d{3}\b)")
+_ASCII_GAPS = bytes(code if chr(code).isalnum() else ord(" ") for code in range(256))
+_THOUSANDS_COMMA = re.compile(r",(?<=\d,)(?=\d{3}\b)")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _SENTENCE_END = re.compile(
-    r"\.[\"')”]?\s+|[!?][\"')”]?\s+(?![a-z(])|[。！？]|\n\s*\n|\n(?=\s*[-*#|])"
+    # Every branch opens on one plain character, which lets the engine skip to the next of them.
+    r"\.[\"')”]?\s+|![\"')”]?\s+(?![a-z(])|\?[\"')”]?\s+(?![a-z(])|。|！|？|"
+    r"\n\s*\n|\n(?=\s*[-*#|])"
 )
 _ABBREVIATION = re.compile(
     r"(?:^|\W)(?:[^\W\d_\uac00-\ud7af]|Mr|Mrs|Ms|Dr|St|Jr|Sr|No|Mt|Lt|Gen|Col|Rev|Prof|Inc|Co|Bros|vs|ca)$"
@@ -67,8 +70,13 @@ def words(text: str) -> tuple[str, ...]:
     """Folded words. Korean, Chinese and Japanese give overlapping pairs of characters."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
+    text = _THOUSANDS_COMMA.sub("", text.casefold())
+    if text.isascii():  # the same words, several times faster
+        return tuple(text.encode().translate(_ASCII_GAPS).decode().split())
+    if not _IS_UNSPACED.search(text):
+        return tuple(_WORD.findall(text))
     found: list[str] = []
-    for word in _WORD.findall(_THOUSANDS_COMMA.sub("", text.casefold())):
+    for word in _WORD.findall(text):
         if len(word) > 2 and _IS_UNSPACED.match(word):
             found += (word[start : start + 2] for start in range(len(word) - 1))
         else:
@@ -76,6 +84,7 @@ def words(text: str) -> tuple[str, ...]:
     return tuple(found)
 
 
+@lru_cache(maxsize=16_384)
 def stem(word: str) -> str:
     """Crude, and so the same in every language: director and directed both become "direct"."""
     return word if word.isdigit() else _FAMILY_OF.get(word) or word.removesuffix("s")[:6]
@@ -83,7 +92,7 @@ def stem(word: str) -> str:
 
 @lru_cache(maxsize=4096)
 def terms(text: str) -> frozenset[str]:
-    return frozenset(stem(word) for word in words(text) if word not in STOP_WORDS)
+    return frozenset(map(stem, set(words(text)) - STOP_WORDS))
 
 
 def coverage(wanted: frozenset[str], found: Collection[str]) -> float:
@@ -124,13 +133,15 @@ def names(text: str) -> tuple[str, ...]:
     spans: list[list[int]] = []
     reach = -2  # where the current run ends, counting joiners that may yet lead nowhere
     for token in _NAME_TOKEN.finditer(text):
-        word, adjacent = token.group(), reach > 0 and text[reach : token.start()] in _WORD_GAPS
-        if word[0].isupper() and adjacent:
-            spans[-1][1] = reach = token.end()
+        word = token.group()
+        if not (word[0].isupper() or word in _NAME_JOINERS):
+            continue
+        if reach > 0 and text[reach : token.start()] in _WORD_GAPS:
+            reach = token.end()
+            if word not in _NAME_JOINERS:
+                spans[-1][1] = reach
         elif word[0].isupper() and word.casefold() not in STOP_WORDS:
             spans.append([token.start(), reach := token.end()])
-        elif adjacent and word in _NAME_JOINERS:
-            reach = token.end()
     return tuple(text[start:end] for start, end in spans)
 
 

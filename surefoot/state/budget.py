@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import takewhile
 from statistics import fmean
 from typing import TypedDict
 
@@ -37,31 +36,37 @@ class Room(TypedDict):
 
 
 def total(ledger: Sequence[Spend]) -> Spend:
-    return Spend(
-        tool_calls=sum(charge["tool_calls"] for charge in ledger),
-        output_tokens=sum(charge["output_tokens"] for charge in ledger),
-        input_tokens=sum(charge["input_tokens"] for charge in ledger),
-    )
+    calls = written = read = 0
+    for charge in ledger:
+        calls += charge["tool_calls"]
+        written += charge["output_tokens"]
+        read += charge["input_tokens"]
+    return Spend(tool_calls=calls, output_tokens=written, input_tokens=read)
 
 
 def failures_in_a_row(ledger: Sequence[Charge], kind: ChargeKind) -> int:
     """Requests that were sent side by side and failed together count once."""
-    latest_first = (charge for charge in reversed(ledger) if charge["kind"] == kind)
-    failed = list(takewhile(lambda charge: charge["error"], latest_first))
-    return min(len(failed), max((charge["attempt"] for charge in failed), default=0))
+    failed = attempts = 0
+    for charge in reversed(ledger):
+        if charge["kind"] == kind:
+            if not charge["error"]:
+                break
+            failed, attempts = failed + 1, max(attempts, charge["attempt"])
+    return min(failed, attempts)
 
 
 def is_down(ledger: Sequence[Charge], kind: ChargeKind) -> bool:
-    fatal = any(charge["kind"] == kind and charge["outcome"] == "fatal" for charge in ledger)
+    fatal = kind in [charge["kind"] for charge in ledger if charge["outcome"] == "fatal"]
     return fatal or failures_in_a_row(ledger, kind) >= MAX_ATTEMPTS
 
 
 def has_overrun(ledger: Sequence[Charge]) -> bool:
     """Whether a request cost more than was set aside. If so, no further one can be bounded."""
     return any(
-        charge["output_tokens"] > charge["cap"]
-        or ("input_cap" in charge and charge["input_tokens"] > charge["input_cap"])
+        True
         for charge in ledger
+        if charge["output_tokens"] > charge["cap"]
+        or ("input_cap" in charge and charge["input_tokens"] > charge["input_cap"])
     )
 
 
@@ -136,7 +141,7 @@ class Balance:
     def spare_tokens(self) -> float:
         return max(0, self.output_tokens_left - self.answer_reserve)
 
-    @property
+    @cached_property
     def step_cap(self) -> int:
         """The cap for a call that must leave the answer's reserve alone."""
         cap = min(self.spare_tokens, self.settings.step_tokens)
@@ -229,9 +234,13 @@ class Balance:
         return int(input_tokens) <= max(refused, default=0)
 
     def _usable(self, cap: float) -> int:
+        return int(cap) if cap >= self._least_cap else 0
+
+    @cached_property
+    def _least_cap(self) -> float:
         if has_overrun(self.ledger) or is_down(self.ledger, "model"):
-            return 0
-        return int(cap) if cap >= max(MIN_CAP, largest_starved_cap(self.ledger) + 1) else 0
+            return math.inf
+        return max(MIN_CAP, largest_starved_cap(self.ledger) + 1)
 
 
 def _limit(setting: float | None) -> float:

@@ -1,5 +1,7 @@
 """The graph's input, working state and result."""
 
+import pickle
+from functools import lru_cache
 from typing import Annotated, Any
 
 from langchain_core.messages import AnyMessage
@@ -8,7 +10,7 @@ from langgraph.graph.message import add_messages
 from langgraph.managed import RemainingSteps
 from typing_extensions import TypedDict
 
-from surefoot.config import Budget
+from surefoot.config import Budget, Settings
 from surefoot.state.records import (
     Charge,
     Citation,
@@ -68,3 +70,13 @@ class State(Input, Result):  # type: ignore[misc]  # `messages` is optional only
 
 
 Update = dict[str, Any]
+
+
+def settings_of(stored: dict[str, Any]) -> Settings:
+    """Every node and edge reads the settings back from state, so they are validated only once."""
+    return _validated(pickle.dumps(stored))  # a dict cannot be a cache key
+
+
+@lru_cache(maxsize=256)
+def _validated(stored: bytes) -> Settings:
+    return Settings(**pickle.loads(stored))
