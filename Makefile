@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PARTS ?= cpu dev_server parallel load startup steps index
 
-.PHONY: demo test faults check notebooks studio test-postgres test-install
+.PHONY: demo test faults speed check notebooks studio test-postgres test-install
 
 demo: .venv/.local
 	$(BIN)/surefoot ask "In which town was the captain of the Grey Petrel born?" \
@@ -12,6 +13,9 @@ test: .venv/.dev
 
 faults: .venv/.dev
 	SUREFOOT_TEST_EPISODES=10000 $(BIN)/pytest -q -s tests/contracts/test_faults.py
+
+speed: .venv/.dev
+	@for part in $(PARTS); do $(BIN)/python -m benchmarks.speed.$$part || exit; done
 
 test-postgres: .venv/.dev
 	$(BIN)/pytest -q tests/deployment/test_postgres.py
