@@ -73,9 +73,14 @@ def sub_questions(model: Any, count: int, is_async: bool) -> float:
     return seconds
 
 
-def one_call(model: Any) -> float:
+def bare_calls(model: Any, count: int, is_async: bool) -> float:
+    """What the client alone costs."""
+    questions = [author_question() for _ in range(count)]
     started = time.perf_counter()
-    model.invoke(author_question())
+    if is_async:
+        _loop.run_until_complete(model.abatch(questions))
+    else:
+        model.batch(questions, {"max_concurrency": count})
     return time.perf_counter() - started
 
 
@@ -83,11 +88,12 @@ def rows(model: Any) -> Iterator[list[str]]:
     for is_async in (False, True):
         sub_questions(model, 2, is_async)
     gc.freeze()
-    single = median(one_call(model) for _ in range(ROUNDS))
+    single = median(bare_calls(model, 1, False) for _ in range(ROUNDS))
     yield ["One call", "1", f"{1000 * single:.0f}", ""]
     for name, work, counts in (
+        ("Bare calls", bare_calls, (16,)),
         ("Reflection samples", reflections, (3, 16)),
-        ("Sub-questions", sub_questions, (3, 6, 8)),
+        ("Sub-questions", sub_questions, (3, 8)),
     ):
         for count in counts:
             runs = (partial(work, model, count, is_async) for is_async in (False, True))
