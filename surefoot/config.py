@@ -148,8 +148,8 @@ LOCAL_SUREFOOT: dict[str, Any] = {
     "compare": True,
     "verbalize": False,
     "reflection": False,
-    "evidence_chars": 900,
-    "evidence_floor": 0.1,
+    "evidence_chars": 600,
+    "evidence_floor": 0.25,
 }
 LOCAL_ACTING: dict[str, Any] = {"step_tokens": 160, "evidence_chars": 3000}
 

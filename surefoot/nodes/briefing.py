@@ -23,6 +23,7 @@ LABELS: dict[Action, str] = {
     "tool": "Call",
 }
 FULL_HISTORY_EVIDENCE = 4  # times the usual limit
+MIN_PROSE_EVIDENCE_CHARS = 1800  # a "why" draws on more than the one sentence that matters most
 MAX_MEMORY_FIELD_CHARS = 400
 
 
@@ -104,6 +105,9 @@ class Briefing:
         steps = self.history if settings.keep_evidence else self.history[self._first_visible() :]
         evidence = [state["evidence"][index] for step in steps for index in step["passages"]]
         question, limit = self.now.question, self._evidence_chars
+        if question.kind == "explain":
+            wider = limit and max(limit, MIN_PROSE_EVIDENCE_CHARS)
+            return question.text, excerpts(question, evidence, limit if self.chars else wider)
         if settings.narrow and self.menu == ["answer"] and not self.now.drafts:
             question, evidence = last_hop(question, evidence) or (question, evidence)
         return question.text, excerpts(question, evidence, limit, settings.evidence_floor)

@@ -18,6 +18,8 @@ from surefoot.state.budget import total
 from surefoot.state.records import Signals, Spend, Step, StepEvent
 from surefoot.state.schema import Update
 
+LONG_QUESTION_TERMS = 15
+
 
 def assessed(
     now: Situation, kit: Kit, step: Step, belief: float | None, agreement: float | None = None
@@ -40,9 +42,12 @@ def assessed(
         support=0.0 if does_not_know(answer) else grounding.support,
         chain=grounding.chain,
         relevance=grounding.relevance,
+        linked=grounding.linked,
+        in_place=grounding.in_place,
         stopped_short=grounding.stopped_short,
         two_way=float(now.question.kind in ("polar", "choice")),
         compositional=now.question.compositional,
+        wordiness=min(1.0, len(now.question.terms) / LONG_QUESTION_TERMS),
         type_fit=float(now.is_instructed or fits_type(now.question, answer)),
         computed=float(step["author"] == "rule"),
     )

@@ -33,7 +33,7 @@ _NEGATION = re.compile(r"\b(?:not|never|different)\b|n['’]t\b|\bhow\b")
 _HAS_OBJECT = re.compile(r"\b(?:a|an|his|her|its|their)\b")
 # "Mara Voss (3 May 1921 to 1990)", or "Grey Tide is a 1988 novel".
 _OPENING_DATE = re.compile(
-    r"\((?!\s*(?:died|d\.))[^()]*\d{4}[^()]*\)|\b(?:is|was) an? (?:\S+ )?\d{4}\b"
+    r"\((?!\s*(?:died|d\.))[^()]*\d{4}[^()]*\)|\b(?:is|was) (?:an? (?:\S+ )?)?\d{4}\b"
 )
 _FIGURE = re.compile(r"(?<![\d.,])(\d+(?:,\d{3})*(?:\.\d+)?)(?: (thousand|million|billion))? (\w+)")
 _SCALES = {None: 1, "thousand": 1e3, "million": 1e6, "billion": 1e9}

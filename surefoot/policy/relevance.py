@@ -326,6 +326,13 @@ def _subjects(page: Page) -> tuple[str, ...]:
     return page.subject, page.subject.split(",")[0], *opening_name
 
 
+def nearness(sentence: str, phrase: str, wanted: frozenset[str], skip: frozenset[str]) -> float:
+    """How closely a wanted term stands to the phrase, on either side of it."""
+    before, is_there, after = spaced(sentence).partition(spaced(phrase))
+    sides = before.split()[::-1], after.split()
+    return max(_nearness(_nearest(side, skip), wanted) for side in sides) if is_there else 0.0
+
+
 def _best_scores(bridges: Iterable[Bridge]) -> Scores:
     rising = sorted(bridges, key=lambda bridge: bridge.score)
     return {(bridge.page, bridge.sentence): bridge.score for bridge in rising}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from surefoot.policy.question import Question
-from surefoot.policy.relevance import Line, Relevance, relevance, same_name
+from surefoot.policy.relevance import Line, Relevance, nearness, relevance, same_name
 from surefoot.policy.text import coverage, mentions, names, shorten, terms
 from surefoot.policy.values import polarity, says_yes_or_no
 from surefoot.policy.voi import WEAK_SUPPORT
@@ -23,10 +23,12 @@ _DENIED = re.compile(r"(?:\bnot|\bnever|\bno longer|n['’]t) ((?:\w+ )?\w+)", r
 
 class Grounding(NamedTuple):
     support: float  # how much of the answer the quoted sentences contain
-    chain: float  # how much of the question their passages account for
-    relevance: float  # how much the sentence that states the answer matters to the question
-    stopped_short: float  # how much the answer looks like a bridge to a further passage
     citations: list[Citation]
+    chain: float = 0.0  # how much of the question their passages account for
+    relevance: float = 0.0  # how much the sentence that states the answer matters to the question
+    linked: float = 0.0  # how surely a hop from the question leads to that sentence's passage
+    in_place: float = 0.0  # how closely the answer stands there to the words of the question
+    stopped_short: float = 0.0  # how much the answer looks like a bridge to a further passage
 
 
 def cite(passage: Passage, sentence: str) -> Citation:
@@ -53,14 +55,18 @@ def ground(question: Question, answer: str, evidence: Sequence[Passage]) -> Grou
     ):
         stating, support = [literal], 1.0
     if support < WEAK_SUPPORT:
-        return Grounding(support, 0.0, 0.0, 0.0, [])
+        return Grounding(support, [])
     quoted = [*_lead_in(view, stating), *stating][-MAX_CITATIONS:]
     followed = (link for link in view.links if link and same_name(link.name, answer) >= 0.5)
+    link, subject = view.links[stating[0].page], terms(view.pages[stating[0].page].subject)
+    is_stated = question.kind not in ("polar", "choice")  # a verdict stands in no one sentence
     return Grounding(
         support=support,
         chain=coverage(question.terms, {t for line in quoted for t in view.pages[line.page].terms}),
         relevance=stating[0].score,
-        stopped_short=max((link.score for link in followed), default=0.0),
+        linked=link.score**0.5 if link and is_stated else 0.0,
+        in_place=is_stated * nearness(view.text(stating[0]), answer, question.terms, subject),
+        stopped_short=max((bridge.score for bridge in followed), default=0.0),
         citations=[cite(evidence[line.page], view.text(line)) for line in quoted],
     )
 

@@ -25,13 +25,16 @@ _FAMILIES = (
     "write wrote written writes writer author authored",
     "sing sang sung singer performer performed recorded",
     "build built builder builds",
-    "founded founder founding established",
+    "founded founder founding established formed",
     "lead led leader leads",
     "own owns owned owner",
     "film films movie movies",
     "star stars starred starring actor actress",
     "headquarters headquarter headquartered based",
-    "study studied educated graduated graduate attended attend",
+    "study studied student educated education graduated graduate attended attend",
+    "composer composed music",
+    "host hosted hosts presenter presented",
+    "win wins won winner",
 )
 _FAMILY_OF = {word: family.split()[0] for family in _FAMILIES for word in family.split()}
 

@@ -32,7 +32,7 @@ def graded_value(parent_value: float, grade: float) -> float:
 def evidence_grade(queries: Sequence[str], found: Sequence[Passage]) -> float:
     """A critic that costs nothing: how much of a query its best new passage covers."""
     matches = (
-        coverage(terms(q), terms(f"{p['title']} {p['text']}")) for q in queries for p in found
+        coverage(terms(q), terms(p["title"]) | terms(p["text"])) for q in queries for p in found
     )
     return 10 * max(matches, default=0) - 2
 

@@ -135,10 +135,13 @@ class Signals(TypedDict):
     support: float
     chain: float
     relevance: float
+    linked: float
+    in_place: float
     stopped_short: float
     type_fit: float
     two_way: float  # a yes or no, or one of two options
     compositional: float
+    wordiness: float  # of the question
     computed: float
 
 
