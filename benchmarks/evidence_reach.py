@@ -11,12 +11,12 @@ import json
 import re
 import sys
 import tempfile
-import textwrap
 from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 
 from fit_relevance import gold_sentences
+from variants import plain_chunks
 
 from surefoot import Budget, Documents, build_agent
 from surefoot.config import LOCAL_SUREFOOT
@@ -25,15 +25,6 @@ from surefoot.prompts import notes
 from surefoot.testing import ScriptedModel
 
 QUESTIONS = 100
-CHUNK_CHARS = 400
-
-
-def plain_chunks(corpus: Path, into: Path) -> Path:
-    """The corpus without titles, cut into pieces with no regard for sentences."""
-    records = map(json.loads, corpus.read_text().splitlines())
-    chunks = (chunk for record in records for chunk in textwrap.wrap(record["text"], CHUNK_CHARS))
-    into.write_text("\n".join(json.dumps({"text": chunk}) for chunk in chunks))
-    return into
 
 
 def reach(rows: list[dict], search: Documents, *, lower: bool = False) -> list[float]:
