@@ -18,7 +18,7 @@ answering and writing prompts together. Its coverage is that of its whole text, 
 
 import argparse
 import json
-import time
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from datetime import date
 from itertools import accumulate, cycle, islice
 from pathlib import Path
@@ -39,6 +39,7 @@ from surefoot.tools.base import as_search
 VERSION = 1
 JUDGE = "facebook/bart-large-mnli"
 PASSAGES_PER_SEARCH = 5
+KEPT = ("report", "claims", "body", "stated", "spent", "stop_reason")
 ONE_SHOT = Prompt(
     "Write a short report from the notes. Answer every one of the questions, in order, each in "
     "one or two full sentences. Use only the words of the notes."
@@ -128,26 +129,33 @@ def run(arguments):
     if any(row["setup"] != setup for row in rows):
         raise SystemExit(f"{path} was made with another model or budget. Choose another --out.")
     model = load_model(arguments.model, arguments.base_url)
-    for number, (brief, golds) in enumerate(briefs(arguments.questions, arguments.briefs), 1):
-        for method, write in METHODS.items():
-            if any((row["brief"], row["method"]) == (brief, method) for row in rows):
-                continue
-            started = time.perf_counter()
-            result = write(model, arguments.docs, budget, brief, len(golds))
-            if result["stop_reason"] in ("model_error", "search_error"):
-                raise SystemExit(f"Brief {number}, {method}: {result['stop_reason']}. Run again.")
-            cited = [citation for claim in result["claims"] for citation in claim["citations"]]
-            row = {
-                "setup": setup,
-                "brief": brief,
-                "method": method,
-                "golds": golds,
-                "seconds": time.perf_counter() - started,
-                "resolved": [resolves(citation, result["evidence"]) for citation in cited],
-                **{key: result[key] for key in ("report", "claims", "body", "stated", "spent")},
-            }
-            save(path, rows := [*rows, row])
-            print(number, method, f"{covered(row, 'body')}/{len(golds)}", row["spent"], flush=True)
+
+    def attempt(brief, golds, method):
+        result = METHODS[method](model, arguments.docs, budget, brief, len(golds))
+        cited = [citation for claim in result["claims"] for citation in claim["citations"]]
+        return {
+            "setup": setup,
+            "brief": brief,
+            "method": method,
+            "golds": golds,
+            "resolved": [resolves(citation, result["evidence"]) for citation in cited],
+            **{key: result[key] for key in KEPT},
+        }
+
+    done = {(row["brief"], row["method"]) for row in rows}
+    with ThreadPoolExecutor(arguments.workers) as pool:
+        jobs = [
+            pool.submit(attempt, brief, golds, method)
+            for brief, golds in briefs(arguments.questions, arguments.briefs)
+            for method in METHODS
+            if (brief, method) not in done
+        ]
+        for row in (job.result() for job in as_completed(jobs)):
+            if row["stop_reason"] in ("model_error", "search_error"):
+                print(f"{row['method']}: {row['stop_reason']}. Run again to retry it.")
+            else:
+                save(path, rows := [*rows, row])
+                print(row["method"], f"{covered(row, 'body')}/{len(row['golds'])}", flush=True)
 
 
 def covered(row, part):
@@ -195,7 +203,6 @@ def summary(rows):
             f"Mean {name.replace('_', ' ')}": f"{fmean(row['spent'][name] for row in rows):.1f}"
             for name in ("tool_calls", "output_tokens", "input_tokens")
         },
-        "Mean seconds": f"{fmean(row['seconds'] for row in rows):.0f}",
     }
 
 
@@ -228,6 +235,7 @@ def main():
     running.add_argument("--model", default="local")
     running.add_argument("--base-url")
     running.add_argument("--briefs", type=int, default=15)
+    running.add_argument("--workers", type=int, default=1)
     running.add_argument("--tool-calls", type=int, default=12)
     running.add_argument("--output-tokens", type=int, default=1000)
     arguments = parser.parse_args()

@@ -2,8 +2,8 @@
 
     python benchmarks/variants.py OUT DATA/hotpotqa DATA/2wikimultihopqa DATA/musique
 
-`OUT/chunks/SET` has the corpus without titles, cut with no regard for sentences. `OUT/lower/SET` has
-the test questions in lower case.
+`OUT/chunks/SET` has the corpus without titles, cut with no regard for sentences. `OUT/lower/SET`
+has the test questions in lower case.
 """
 
 import json
