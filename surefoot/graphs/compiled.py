@@ -6,6 +6,9 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import DEFAULT_RECURSION_LIMIT, var_child_runnable_config
 from langgraph.graph.state import CompiledStateGraph
 
+from surefoot.config import Budget
+from surefoot.errors import UsageError
+
 LIFTED_LIMIT = 10_000
 THREADS = 16  # Python's default on two cores is 6, fewer than a report's sub-questions
 
@@ -28,10 +31,10 @@ class Agent(CompiledStateGraph[Any, Any, Any, Any]):
         sources = (self.config, var_child_runnable_config.get(), config)
         if not any(each and each.get("max_concurrency") for each in sources):
             config = {**(config or {}), "max_concurrency": THREADS}
-        return super().stream(input, config, **kwargs)
+        return super().stream(_checked(input), config, **kwargs)
 
     def astream(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        return super().astream(input, self._lifted(config), **kwargs)
+        return super().astream(_checked(input), self._lifted(config), **kwargs)
 
     def _lifted(self, config: RunnableConfig | None) -> RunnableConfig | None:
         given = {**(var_child_runnable_config.get() or {}), **(config or {})}
@@ -39,3 +42,15 @@ class Agent(CompiledStateGraph[Any, Any, Any, Any]):
             return config
         own_limit = (self.config or {}).get("recursion_limit", LIFTED_LIMIT)
         return {**(config or {}), "recursion_limit": own_limit}
+
+
+def _checked(input: Any) -> Any:
+    """The input is checkpointed as it is, and checkpointers object to classes they do not know."""
+    if isinstance(input, str | list | tuple):
+        raise UsageError(
+            f"The input is a {type(input).__name__}. Pass {{'question': TEXT}} or "
+            "{'messages': [...]}."
+        )
+    if isinstance(input, dict) and isinstance(budget := input.get("budget"), Budget):
+        return input | {"budget": budget.stated}
+    return input

@@ -31,8 +31,11 @@ _REFUSALS = (
 _REFUSAL_BY_STATUS: dict[object, type[ModelError]] = {
     400: ModelInvalidRequestError,
     401: ModelAuthenticationError,
+    402: ModelInvalidRequestError,  # no credit
     403: ModelPermissionDeniedError,
     404: ModelNotFoundError,
+    413: ModelInvalidRequestError,
+    422: ModelInvalidRequestError,
     429: ModelRateLimitError,
 }
 _KEY = re.compile(r"\b(?:sk|tvly)-[\w*.-]{4,}|(?<=Bearer )\S+|(?<=key=)[^\s&'\"]+", re.IGNORECASE)

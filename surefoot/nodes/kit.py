@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from surefoot.config import Settings
+from surefoot.errors import UsageError
 from surefoot.nodes.toolbox import Toolbox
 from surefoot.policy import confidence, consistency, finalizer, voi
 from surefoot.prompts import Prompts
@@ -29,3 +30,10 @@ class Kit:
     policies: Policies
     sets_temperature: bool
     toolbox: Toolbox | None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.prompts, Prompts):
+            raise UsageError(f"prompts must be Prompts(...), not a {type(self.prompts).__name__}.")
+        for name, usual in vars(Prompts()).items():
+            if not isinstance(getattr(self.prompts, name), type(usual)):
+                raise UsageError(f"Prompts({name}=...) takes a {type(usual).__name__}.")

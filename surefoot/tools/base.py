@@ -34,6 +34,8 @@ def as_search(search: object) -> Runnable[str, list[Passage]]:
         return Search(search)
     if callable(search) and not isinstance(search, type | Runnable):
         return Search(_Function(search))
+    if hasattr(search, "as_retriever") and not isinstance(search, type):
+        raise UsageError(f"search is a store. Pass {type(search).__name__}.as_retriever().")
     given = f"the class {search.__name__}" if isinstance(search, type) else type(search).__name__
     raise UsageError(
         "search must be Documents(path), Tavily(), a LangChain retriever, tool or Runnable, "
