@@ -7,7 +7,7 @@ from typing import cast
 from langgraph.errors import GraphInterrupt
 
 from surefoot.concurrency import Dual
-from surefoot.errors import CredentialsError, UsageError
+from surefoot.errors import CredentialsError
 from surefoot.meter import Meter, clock, new_hold
 from surefoot.meter.meter import Search
 from surefoot.model.capped import CappedModel
@@ -18,7 +18,7 @@ from surefoot.nodes.search import pending_queries
 from surefoot.nodes.situation import Situation
 from surefoot.state.budget import total
 from surefoot.state.records import Hold
-from surefoot.state.schema import STATE_VERSION, State, Update
+from surefoot.state.schema import STATE_VERSION, State, Update, check_version
 
 Node = Callable[[Situation, Meter, Kit], Awaitable[Update]]
 Route = Callable[[Situation], str]
@@ -40,15 +40,14 @@ class PaidSteps:
 
     def of(self, node: Node, then: Route | str) -> Dual[State, Update]:
         async def run(state: State) -> Update:
-            if state["version"] > STATE_VERSION:
-                raise UsageError("A newer surefoot wrote this checkpoint. Upgrade to resume it.")
+            check_version(state["version"], STATE_VERSION)
             meter = Meter(
                 self.model,
                 self.search,
                 hold=state["hold"],
                 ledger=state["ledger"],
                 node=node.__name__,
-                since=clock.running_since(state.get("clock")),
+                since=clock.running_since(state["clock"]),
             )
             try:
                 update = await node(Situation(state), meter, self.kit)
@@ -58,7 +57,7 @@ class PaidSteps:
             meter.close()
             if len(meter.ledger) > len(state["ledger"]):
                 update |= {"ledger": meter.ledger, "spent": total(meter.ledger)}
-            if reading := state.get("clock"):
+            if reading := state["clock"]:
                 update["clock"] = clock.read(reading)
             return self._with_hold(state, update, then)
 

@@ -17,12 +17,11 @@ from langgraph.config import get_config
 from typing_extensions import TypedDict
 
 from surefoot.config import Settings
-from surefoot.errors import UsageError
 from surefoot.meter import clock
 from surefoot.middleware.base import State
 from surefoot.state.budget import Balance, has_overrun
 from surefoot.state.records import Charge, Clock, StopReason
-from surefoot.state.schema import settings_of
+from surefoot.state.schema import check_version, settings_of
 
 ROUND_VERSION = 1
 MAX_CLOSINGS = 2
@@ -109,8 +108,8 @@ def open_round(
 
 def current_round(state: State) -> Round | None:
     found: Round | None = state.get("budget_round")
-    if found and found["version"] > ROUND_VERSION:
-        raise UsageError("A newer surefoot wrote this checkpoint. Upgrade to resume it.")
+    if found:
+        check_version(found["version"], ROUND_VERSION)
     return found
 
 

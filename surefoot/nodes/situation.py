@@ -40,7 +40,7 @@ class Situation:
     @cached_property
     def balance(self) -> Balance:
         long_answer = self.question.kind == "explain"
-        ledger, clock = self.state["ledger"], self.state.get("clock")
+        ledger, clock = self.state["ledger"], self.state["clock"]
         return Balance(self.settings, ledger, clock, long_answer=long_answer)
 
     @property
@@ -71,7 +71,7 @@ class Situation:
 
     @property
     def has_tools(self) -> bool:
-        return bool(self.state.get("tools"))
+        return bool(self.state["tools"])
 
     @property
     def is_instructed(self) -> bool:

@@ -29,7 +29,7 @@ class Allowance:
     def __init__(self, state: ResearchState, *, reads_pages: bool) -> None:
         self.state = state
         self.settings = ResearchSettings(**state["run_settings"])
-        self.balance = Balance(self.settings, state["ledger"], state.get("clock"))
+        self.balance = Balance(self.settings, state["ledger"], state["clock"])
         self.max_pages = self.settings.max_pages if reads_pages else 0
 
     @property
@@ -126,7 +126,7 @@ class Allowance:
                     "input_tokens": _share(room["input_tokens"], funded, rank),
                     "seconds": room["seconds"] if room["seconds"] < math.inf else None,
                 },
-                clock=self.state.get("clock"),
+                clock=self.state["clock"],
                 settings=self.state["run_settings"],
                 is_follow_up=rounds > 0,
             )

@@ -22,7 +22,7 @@ from surefoot.state.schema import Update
 async def investigate(agent: Agent, secrets: Sequence[str], assignment: Assignment) -> Update:
     """The agent runs as a subgraph, so it checkpoints, reserves and resumes step by step."""
     budget = assignment["budget"]
-    if reading := assignment.get("clock"):  # it may have waited for a worker
+    if reading := assignment["clock"]:  # it may have waited for a worker
         waited = clock.read(reading)["used"] - reading["used"]
         budget = budget | {"seconds": max(0, budget["seconds"] - waited)}
     asked = {"question": assignment["question"], "budget": budget}

@@ -7,7 +7,6 @@ from typing import Any, cast
 from langgraph.config import get_stream_writer
 from langgraph.types import Command, Overwrite, Send
 
-from surefoot.errors import UsageError
 from surefoot.meter import Meter, clock, new_hold
 from surefoot.meter.meter import Search
 from surefoot.model.capped import CappedModel
@@ -21,7 +20,7 @@ from surefoot.research.settings import ResearchSettings
 from surefoot.research.state import RESEARCH_VERSION, ResearchState
 from surefoot.research.writing import parts_to_write
 from surefoot.state.budget import total
-from surefoot.state.schema import State, Update
+from surefoot.state.schema import State, Update, check_version
 
 PaidStage = Callable[[Allowance, Meter, ResearchPrompts], Awaitable[Update]]
 
@@ -80,7 +79,7 @@ class Stages:
             hold=state["hold"],
             ledger=sound,
             node=stage.__name__,
-            since=clock.running_since(state.get("clock")),
+            since=clock.running_since(state["clock"]),
         )
         update = await stage(self._allowance(state), meter, self.prompts)
         booked = meter.ledger[len(sound) :]
@@ -97,12 +96,11 @@ class Stages:
         return finalize(self._allowance(state))
 
     def _allowance(self, state: ResearchState) -> Allowance:
-        if state["version"] > RESEARCH_VERSION:
-            raise UsageError("A newer surefoot wrote this checkpoint. Upgrade to resume it.")
+        check_version(state["version"], RESEARCH_VERSION)
         return Allowance(state, reads_pages=self.reader is not None)
 
     def _advance(self, state: ResearchState, update: Update) -> Command[str]:
-        if reading := update.get("clock", state.get("clock")):
+        if reading := (update if "clock" in update else state)["clock"]:
             update = update | {"clock": clock.read(reading)}
         after = self._allowance(cast(ResearchState, {**state, **update}))
         stage, held = next_stage(after)

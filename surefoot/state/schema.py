@@ -11,6 +11,7 @@ from langgraph.managed import RemainingSteps
 from typing_extensions import TypedDict
 
 from surefoot.config import Budget, Settings
+from surefoot.errors import UsageError
 from surefoot.state.records import (
     Charge,
     Citation,
@@ -70,6 +71,11 @@ class State(Input, Result):  # type: ignore[misc]  # `messages` is optional only
 
 
 Update = dict[str, Any]
+
+
+def check_version(written: int, readable: int) -> None:
+    if written > readable:
+        raise UsageError("A newer surefoot wrote this checkpoint. Upgrade to resume it.")
 
 
 def settings_of(stored: dict[str, Any]) -> Settings:
