@@ -18,12 +18,12 @@ from surefoot.concurrency import gather
 from surefoot.config import Settings
 from surefoot.middleware.base import DualMiddleware, Handler, Request, Response, State
 from surefoot.middleware.model_step import paid_model_step
-from surefoot.middleware.proposals import Proposal, read, same_move
+from surefoot.middleware.proposals import Proposal, is_record, read, same_move
 from surefoot.middleware.rounds import current_round
 from surefoot.model.reply import Reply
 from surefoot.model.tool_calls import Stated, showing_confidence, with_confidence
 from surefoot.policy.confidence import discount_rise
-from surefoot.policy.consistency import vote
+from surefoot.policy.consistency import is_prose, vote
 from surefoot.prompts import Prompts
 
 _DEFAULTS = Settings()
@@ -200,9 +200,11 @@ def _voted(
     result = vote(moves, asked, same_move)
     winner = samples[moves.index(result.winner)]
     before = None if first.stated.confidence is None else first.confidence
-    confidence = discount_rise(before, result.score)
     # Samples alike to the letter may be one deterministic reply, counted several times.
     varied = any(move != moves[0] for move in moves)
+    if is_prose(result.winner) and not is_record(result.winner):
+        varied, result = False, result.without_agreement()
+    confidence = discount_rise(before, result.score)
     if not varied and before is not None and same_move(first.move, result.winner):
         confidence = min(confidence, before)
     agreement = result.agreement if varied else None

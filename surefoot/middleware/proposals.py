@@ -20,12 +20,16 @@ from surefoot.model.tool_calls import (
 )
 from surefoot.policy.calls import REPEAT_PENALTY, fruitless_repeats
 from surefoot.policy.consistency import equivalent
+from surefoot.policy.markup import from_the_number, without_divider
 from surefoot.policy.replies import parse_confidence
 from surefoot.policy.text import one_line
 from surefoot.state.records import Move
 
 # The two closing lines, in either order. Such labels earlier in an answer belong to the answer.
-_CONFIDENCE = r"(?:^[ \t>#*_-]{0,8}|(?<=[.!?] ))confidence[*_]{0,2} ?[:：][*_ ]*([^\n]{0,2000}?)"
+_CONFIDENCE = (
+    r"(?:^[ \t>#*_-]{0,8}|(?<=[.!?] ))confidence(?: level| score)?"
+    r"[*_]{0,2} ?[:：][*_ ]*([^\n]{0,2000}?)"
+)
 _EXPLANATION = r"[\s>#*_-]{0,12}explanation[*_]{0,2} ?[:：][*_ ]*((?:[^\n]|\n(?!\n)){0,2000}?)"
 _FLAGS = re.IGNORECASE | re.MULTILINE
 _USUAL = re.compile(rf"{_CONFIDENCE}(?:{_EXPLANATION})?\Z", _FLAGS)
@@ -78,9 +82,13 @@ def read(response: Response, turn: Sequence[AnyMessage]) -> Proposal:
 
 def same_move(first: Move, second: Move) -> bool:
     """Similar arguments are not the same call, nor are similar records the same answer."""
-    if first["action"] == "answer" and not first["content"][0].startswith(("{", "[")):
+    if first["action"] == "answer" and not is_record(first):
         return equivalent(first, second)
     return first["content"] == second["content"]
+
+
+def is_record(move: Move) -> bool:
+    return move["content"][0].startswith(("{", "["))
 
 
 def _fruitless_repeats(call: ToolCall, turn: Sequence[AnyMessage]) -> int:
@@ -101,7 +109,8 @@ def _without_closing_lines(message: AIMessage) -> tuple[AIMessage, Stated]:
     answer, explanation = text[: found.start()].rstrip(), found[2]
     if explanation is None and (earlier := _EXPLANATION_FIRST.search(answer)):
         answer, explanation = answer[: earlier.start()].rstrip(), earlier[1]
-    stated = Stated(parse_confidence(found[1]), one_line(explanation or ""))
+    confidence = parse_confidence(from_the_number(found[1]))
+    answer, stated = without_divider(answer), Stated(confidence, one_line(explanation or ""))
     return message.model_copy(update={"content": _prefix(message.content, len(answer))}), stated
 
 

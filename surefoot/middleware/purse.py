@@ -28,12 +28,12 @@ from surefoot.model.capped import CAP_FIELDS, CappedModel, Chat
 from surefoot.model.copies import copy_with
 from surefoot.model.providers import load_model
 from surefoot.model.reply import Reply
+from surefoot.policy.consistency import TEMPERATURE
 from surefoot.state.budget import MAX_ATTEMPTS, MIN_CAP, total
 from surefoot.state.records import Charge
 from surefoot.state.schema import settings_of
 
 NODE = "model"
-TEMPERATURE = 0.7  # AUQ's, for reflections; sent only to models known to take one
 MISORDERED = (
     "Middleware listed after surefoot's made a model request that the budget cannot cap. "
     "List fallback, routing, prompt and tool-selection middleware first, and surefoot's last."

@@ -12,11 +12,12 @@ from surefoot.meter.sizes import fitted, prompt_bound
 from surefoot.nodes.acting import briefing_for, options_for
 from surefoot.nodes.briefing import Briefing
 from surefoot.nodes.kit import Kit
+from surefoot.nodes.reading import read_question
 from surefoot.nodes.situation import MAX_MISFIRES, Situation
 from surefoot.policy import tree
 from surefoot.policy.excerpts import excerpts
 from surefoot.policy.replies import parse_grade
-from surefoot.policy.text import coverage, one_line, terms
+from surefoot.policy.text import coverage, terms
 from surefoot.prompts import request
 from surefoot.state.budget import MIN_CAP, STOPPED, total
 from surefoot.state.records import Hold, Move, Step
@@ -65,6 +66,7 @@ async def act(now: Situation, meter: Meter, kit: Kit) -> Update:
         direction=direction,
         confidence=None,
         signals=None,
+        citations=[],
         reflections=[],
         observation="",
         searched=[],
@@ -119,10 +121,11 @@ async def _self_contained(now: Situation, meter: Meter, kit: Kit) -> str:
     reply = await meter.generate(messages, now.balance.step_cap)
     if reply and not reply.cut:
         # A weak model may answer instead. A rewrite keeps the words, or asks about the last turn.
-        rewritten = terms(reply.text)
-        asks_on = reply.text.endswith(("?", "？")) and rewritten & terms(conversation)
+        question = read_question(reply)
+        rewritten = terms(question)
+        asks_on = question.endswith(("?", "？")) and rewritten & terms(conversation)
         if asks_on or coverage(terms(asked), rewritten) >= 0.5:
-            return one_line(reply.text)
+            return question
     last_turn = (line.partition(": ")[2] for line in conversation.splitlines()[1:][-2:])
     return f"{asked} (Earlier: {' '.join(last_turn)})"
 

@@ -22,10 +22,10 @@ from surefoot.nodes.briefing import (
 )
 from surefoot.nodes.kit import Kit
 from surefoot.nodes.options import Options
+from surefoot.nodes.reading import read_call_or_report
 from surefoot.nodes.situation import STEPS_TO_SEARCH, Situation
 from surefoot.nodes.toolbox import Toolbox
 from surefoot.policy.excerpts import excerpts
-from surefoot.policy.replies import parse_move
 from surefoot.policy.text import shorten
 from surefoot.prompts import notes
 from surefoot.state.records import Action, Decision, Move, Step
@@ -96,10 +96,7 @@ class ActingBriefing(Briefing):
     def read(self, reply: Reply | None) -> Move | None:
         if reply is None:
             return None
-        move = self.toolbox.read(reply)
-        # Words beside a call that was cut off are not the answer.
-        if move is None and not (reply.message.tool_calls or reply.message.invalid_tool_calls):
-            move = parse_move(reply.text, cut=reply.cut)
+        move = read_call_or_report(reply, self.toolbox)
         if move is None or move["action"] not in self.menu:
             return None
         return move | {"token_probability": reply.token_probability}

@@ -7,11 +7,11 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 
 from surefoot.model.reply import Reply
+from surefoot.nodes.reading import read_move
 from surefoot.nodes.situation import Situation
 from surefoot.policy import tree
 from surefoot.policy.excerpts import excerpts
 from surefoot.policy.narrow import last_hop
-from surefoot.policy.replies import parse_move
 from surefoot.policy.text import one_line, shorten
 from surefoot.prompts import Prompts, request
 from surefoot.state.records import Action, Decision, Move, Passage, Step
@@ -80,7 +80,8 @@ class Briefing:
             return None
         # Unlabelled text is a query or a plan only where VOI alone chooses and ordered one.
         ordered = self.now.settings.chooser == "voi"
-        move = parse_move(reply.text, expected=self.menu[0] if ordered else "answer", cut=reply.cut)
+        short = self.now.question.kind != "explain"
+        move = read_move(reply, self.menu[0] if ordered else "answer", short=short)
         if move is None:
             return None
         if move["action"] != "answer" and (

@@ -66,9 +66,15 @@ def _from_draft(now: Situation, kit: Kit, draft: Step) -> Update:
         and getattr(kit.policies.weigh, "calibrated", False),
         "signals": signals,
         "concerns": concerns,
-        "citations": (computed or grounding_of(now, text)).citations,
+        "citations": computed.citations if computed else _citations(now, draft, text),
         "repair": repair,
     }
+
+
+def _citations(now: Situation, draft: Step, text: str) -> list[Citation]:
+    """The draft's own, unless it was repaired or later steps may have added to the evidence."""
+    is_current = draft is now.step and text == draft["content"][0]
+    return draft["citations"] if is_current else grounding_of(now, text).citations
 
 
 def _incidents(ledger: list[Charge]) -> list[str]:

@@ -28,11 +28,11 @@ def assessed(
     weighed = now.settings.confidence == "weighed"
     if step["action"] == "tool":
         confidence = _call_confidence(now, step, belief) if weighed else belief
-        return step | {"confidence": confidence, "signals": None}
+        return step | {"confidence": confidence, "signals": None, "citations": []}
     if step["action"] != "answer":
         repeats = step["action"] == "search" and not new_queries(step["content"], now.searched)
         confidence = belief / 2 if weighed and repeats and belief else belief
-        return step | {"confidence": confidence, "signals": None}
+        return step | {"confidence": confidence, "signals": None, "citations": []}
     answer = step["content"][0]
     grounding = grounding_of(now, answer)
     signals = Signals(
@@ -52,7 +52,7 @@ def assessed(
         computed=float(step["author"] == "rule"),
     )
     confidence = limit_unsupported(kit.policies.weigh(signals), signals) if weighed else belief
-    return step | {"confidence": confidence, "signals": signals}
+    return step | {"confidence": confidence, "signals": signals, "citations": grounding.citations}
 
 
 def _call_confidence(now: Situation, step: Step, belief: float | None) -> float | None:

@@ -8,11 +8,9 @@ from surefoot.nodes.kit import Kit
 from surefoot.nodes.memory import assessed
 from surefoot.nodes.situation import STEPS_TO_ANSWER, Situation
 from surefoot.policy.confidence import discount_rise, doubts
-from surefoot.policy.consistency import Vote, is_prose, vote
+from surefoot.policy.consistency import TEMPERATURE, Vote, is_prose, vote
 from surefoot.state.records import Move, Reflection, Step
 from surefoot.state.schema import Update
-
-TEMPERATURE = 0.7
 
 
 async def reflect(now: Situation, meter: Meter, kit: Kit) -> Update:
@@ -34,7 +32,7 @@ async def reflect(now: Situation, meter: Meter, kit: Kit) -> Update:
         # Samples alike to the letter may be one deterministic reply, counted several times.
         varied = kit.sets_temperature or any(sample != samples[0] for sample in samples)
         if now.settings.confidence == "weighed" and is_prose(result.winner):
-            varied, result = False, result._replace(score=result.score / result.agreement)
+            varied, result = False, result.without_agreement()
         record |= {
             "score": result.score,
             "agreement": result.agreement if varied and count > 1 else None,

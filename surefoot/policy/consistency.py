@@ -12,6 +12,7 @@ from typing import NamedTuple
 from surefoot.policy.text import jaccard, normalize_answer, words
 from surefoot.state.records import Move
 
+TEMPERATURE = 0.7  # the paper's, for reflections; sent only to models known to take one
 SIMILAR = 0.6
 SHORT_ANSWER_WORDS = 12
 
@@ -23,6 +24,10 @@ class Vote(NamedTuple):
     winner: Move
     score: float
     agreement: float  # the share of the samples that back the winner
+
+    def without_agreement(self) -> "Vote":
+        """For prose: the score as if every sample had backed the winner."""
+        return self._replace(score=self.score / self.agreement)
 
 
 def equivalent(first: Move, second: Move) -> bool:

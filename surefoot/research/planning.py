@@ -4,10 +4,9 @@ import re
 
 from surefoot.concurrency import gather
 from surefoot.meter import Meter
-from surefoot.nodes.reflect import TEMPERATURE
+from surefoot.nodes.reading import read_move
 from surefoot.policy.confidence import discount_rise
-from surefoot.policy.consistency import vote
-from surefoot.policy.replies import parse_move
+from surefoot.policy.consistency import TEMPERATURE, vote
 from surefoot.policy.text import names, one_line, sentences, terms
 from surefoot.prompts import request
 from surefoot.research.allowance import Allowance
@@ -108,7 +107,7 @@ async def _propose(
     reply = await meter.generate(
         messages, settings.answer_tokens, temperature=TEMPERATURE if reflection else None
     )
-    move = parse_move(reply.text, expected="decompose", cut=reply.cut) if reply else None
+    move = read_move(reply, "decompose") if reply else None
     if move is None or move["action"] == "answer":
         return None
     # A weak model may copy the prompt's example, or wander off the subject.

@@ -1,5 +1,6 @@
 """Choose the notes for each part of the report, and have the model write from them."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from surefoot.concurrency import gather
 from surefoot.meter import Meter
 from surefoot.meter.sizes import fitted, prompt_bound
 from surefoot.policy.excerpts import excerpts
+from surefoot.policy.markup import unemphasised
 from surefoot.policy.question import analyse
 from surefoot.policy.support import cite
 from surefoot.policy.text import one_line, sentences
@@ -20,6 +22,8 @@ from surefoot.research.prompts import ResearchPrompts
 from surefoot.research.state import Section
 from surefoot.state.records import Citation, Passage
 from surefoot.state.schema import Update
+
+_LIST_ITEM = re.compile(r"^[ \t]{0,8}[-*•] .*[^\s:](?=[ \t]{0,8}\n)", re.MULTILINE)
 
 
 class _Part(NamedTuple):
@@ -102,12 +106,21 @@ async def _draft(now: Allowance, meter: Meter, part: _Part) -> str:
     reply = await meter.generate(messages, now.settings.section_tokens)
     if reply is None:
         return ""
+    text = (
+        reply.text
+        if reply.local
+        else _LIST_ITEM.sub(lambda m: _finished(m[0]), unemphasised(reply.text))
+    )
     if not reply.cut:
-        needs_stop = reply.text and not is_finished(without_references(reply.text))
-        return f"{reply.text}." if needs_stop else reply.text
+        return _finished(text)
     # Even a last sentence that ends in a full stop may be cut, as in "It costs 3."
-    unfinished = sentences(reply.text)[-1:]
-    return reply.text.rpartition(unfinished[0])[0] if unfinished else ""
+    unfinished = sentences(text)[-1:]
+    return text.rpartition(unfinished[0])[0] if unfinished else ""
+
+
+def _finished(text: str) -> str:
+    """Only finished sentences are checked, and models leave the stop off items of a list."""
+    return f"{text}." if text and not is_finished(without_references(text)) else text
 
 
 def _quotes(section: Section) -> list[Citation]:

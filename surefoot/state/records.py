@@ -173,6 +173,7 @@ class Step(Move, Decision):
     direction: Direction
     confidence: float | None
     signals: Signals | None
+    citations: list[Citation]  # of an answer, from the evidence as it then was
     reflections: list[Reflection]
     observation: str
     searched: list[str]  # the queries that the backend answered

@@ -2,7 +2,7 @@
 
 import pytest
 
-from surefoot import build_agent
+from surefoot import CappedModel, build_agent
 from surefoot.testing import ScriptedModel
 from tests.world import MARKED, kind_of, says
 
@@ -134,3 +134,118 @@ def test_a_follow_up_with_no_content_words_is_searched_as_rewritten():
     agent = build_agent(ScriptedModel(script), lambda query: ["Voss: born 1951."], prompts=MARKED)
     turns = [("user", "Where was Voss born?"), ("ai", "Tartu"), ("user", "and when?")]
     assert agent.invoke({"messages": turns})["steps"][0]["searched"] == ["When was Voss born?"]
+
+
+BORN = ("Where was Voss born?", "Voss was born in Tartu.")
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        *(
+            says(f"Answer: {answer}")
+            for answer in ("*Tartu*", "`Tartu`", '"Tartu"', "Tartu [1]", "Tartu\n\n---")
+        ),
+        says("Answer: Tartu\n\nThe notes say so, on her biography page."),
+        says("Answer: Tartu\nSource: the second note"),
+        says("Based on the notes, the answer is **Tartu**."),
+        says("The notes settle it. Answer: Tartu"),
+        says("__Answer__: Tartu"),
+        "Answer: Tartu\nConfidence: High (0.95)",
+        "Answer: Tartu\nConfidence: ~0.95",
+        "Answer: Tartu\nConfidence level: 95%",
+        "Answer: Tartu\nConfidence score: 0.95\nReasoning: the notes state it",
+        "1. Answer: Tartu\n2. Confidence: 0.95\n3. Explanation: Stated.",
+        "Answer: Tartu | Confidence: 0.95 | Explanation: Stated.",
+        "**Answer**\nTartu\n\n**Confidence**\n0.95",
+    ],
+)
+def test_what_surrounds_a_short_answer_is_not_part_of_it(reply):
+    result = run(*BORN, [reply])
+    assert (result["answer"], result["confidence"]) == ("Tartu", 0.95)
+    assert result["citations"] == result["steps"][-1]["citations"] != []
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "2**3 + 4**5",
+        "*.py and *.txt",
+        "items[1]",
+        "<div>",
+        "I Can't Say Goodbye",
+        "Status: late\nReason: fog",
+        "| a | b |\n|---|---|\n| 1 | 2 |",
+        "Margin: 3%\nConfidence level: 95%",
+        "The sources do not state it. They put her school in Tartu.",
+        "I can't say for sure, but it is Tartu.",
+    ],
+)
+def test_what_only_looks_like_that_is_kept(answer):
+    assert run("What does it say?", "It says little.", answer)["answer"] == answer
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "I wasn't able to find where Voss was born.",
+        "There is no information about where Voss was born.",
+        "I’m unable to help with that request. Please ask something else.",
+        "I apologize, but I cannot provide personal information about Voss.",
+        "Unfortunately, I don't know.",
+        "The search results do not mention where Voss was born.",
+    ],
+)
+def test_a_refusal_is_no_answer_and_is_passed_on(reply):
+    result = run(*BORN, [reply])
+    assert (result["answer"], result["stop_reason"]) == (None, "abstained")
+    assert reply in result["concerns"]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Search: `Voss town`\nSearch: **Voss home** address",
+        "I need more. Search: Voss town | Voss home address",
+        "**Search:**\n- Voss town\n- Voss home address",
+        "1. Search: Voss town\n2. Search: Voss home address",
+    ],
+)
+def test_every_query_is_searched_as_plain_words(reply):
+    result = run(*BORN, [says(reply), says("Answer: Tartu")])
+    assert result["steps"][1]["searched"] == ["Voss town", "Voss home address"]
+
+
+@pytest.mark.parametrize(
+    "rewritten",
+    [
+        "Question: When was Voss born?",
+        "**When was Voss born?**",
+        'Here it is:\n\n"When was Voss born?"',
+        "When was Voss born?\n\n(I put in her name.)",
+    ],
+)
+def test_a_rewritten_follow_up_is_the_question_alone(rewritten):
+    agent = build_agent(ScriptedModel([rewritten, says("1951")]), lambda query: ["Voss: 1951."])
+    turns = [("user", "Where was Voss born?"), ("ai", "Tartu"), ("user", "and when?")]
+    assert agent.invoke({"messages": turns})["steps"][0]["searched"] == ["When was Voss born?"]
+
+
+@pytest.mark.parametrize(
+    "report", ["Ada's account:\nPlan: Pro\nSeats: 12", "Ada is on Pro.\n\n**Action:** none needed."]
+)
+@pytest.mark.parametrize("label", ["", "Answer: "])
+def test_a_field_in_a_report_is_not_a_move(label, report):
+    def account() -> str:
+        """Ada's account."""
+        return "Ada, plan Pro, 12 seats"
+
+    model = ScriptedModel([says("Let me look.\nAction: account()"), says(label + report)])
+    result = build_agent(model, tools=[account]).invoke({"question": "What does Ada have?"})
+    assert (result["answer"], result["spent"]["tool_calls"]) == (report, 1)
+
+
+def test_the_local_model_is_read_as_its_calibrator_saw_it():
+    model = CappedModel(ScriptedModel(['"Tartu"']), local=True)
+    result = build_agent(model, lambda query: [BORN[1]]).invoke({"question": BORN[0]})
+    assert result["answer"] == '"Tartu"'

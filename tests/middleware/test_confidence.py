@@ -179,3 +179,23 @@ def test_schemas_that_cannot_take_a_confidence():
     assert with_confidence({"type": "web_search"}) == {"type": "web_search"}
     with pytest.raises(UsageError, match="clash"):
         with_confidence(clash)
+
+
+@pytest.mark.parametrize(
+    "closing",
+    ["\n\n---\n**Confidence:** 0.95", "\nConfidence: High (0.95)", "\nConfidence level: 95%"],
+)
+def test_the_closing_lines_may_be_dressed_up(closing):
+    result = Rig([f"{ANSWER}{closing}\nExplanation: Stated."], ConfidenceMiddleware()).run()
+    assert (result["messages"][-1].text, result["confidence"]) == (ANSWER, 0.95)
+
+
+def test_prose_in_other_words_is_not_disagreement():
+    wordings = [
+        "It is blue because molecules of the air scatter the short waves the most.",
+        "Sunlight has short and long waves, and the red do not scatter as much.",
+        "In the air there is more scatter for blue than for the red in sunlight.",
+    ]
+    script = [f"{wording}\nConfidence: 0.8" for wording in (wordings[0], *wordings)]
+    result = Rig(script, ConfidenceMiddleware()).run()
+    assert (result["confidence"], result["concerns"]) == (0.8, [])

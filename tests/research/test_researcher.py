@@ -222,3 +222,27 @@ def test_small_model_settings_need_no_plan_and_no_references():
     result = researcher.invoke({"question": f"{BORN} {LAUNCHED}"})
     assert "plan" not in map(role, plain.requests)
     assert re.search(r"launched in 1931\. \[\d\]", result["report"])
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [
+        f"Here is a plan on Ilsa Varrow:\n\n1. **{BORN}**\n2. {LAUNCHED}",
+        f"**Plan:**\n- {BORN}\n- {LAUNCHED}\n\nThat covers Ilsa Varrow.",
+        f"Plan: {BORN} | {LAUNCHED}\nExplanation: It leaves out:\n- Varrow's crew",
+    ],
+)
+def test_the_words_around_a_plan_are_not_researched(plan):
+    result = build_researcher(model(plan=f"{plan}\nConfidence: 0.97"), retriever()).invoke(ASKED)
+    assert result["plan"]["questions"] == [BORN, LAUNCHED]
+
+
+def test_a_refusal_is_not_a_plan():
+    refusing = model(plan="I can't help with research on Ilsa Varrow.")
+    assert build_researcher(refusing, retriever()).invoke(ASKED)["plan"]["questions"] == [BRIEF]
+
+
+def test_a_section_written_as_a_markdown_list_keeps_every_item():
+    draft = "- Ilsa Varrow was born in *Quillhaven* [1]\n- She went to sea at sixteen [2]"
+    report = build_researcher(model(section=draft), retriever()).invoke(ASKED)["report"]
+    assert re.search(r"born in Quillhaven\. \[\d\] She went to sea at sixteen\.", report)
