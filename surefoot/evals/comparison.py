@@ -98,10 +98,14 @@ def _order(header: Header) -> tuple[int, int]:
 
 
 def _label(header: Header, everyone: Sequence[Header]) -> str:
-    """The method, its changed settings, and the model wherever the runs differ in that."""
+    """The method, its changed settings, and the model and limits where runs differ in them."""
     notes = dict(header["changes"])
     if any(other["model"] != header["model"] for other in everyone):
         notes["model"] = header["model"]
+    for name, limit in header["settings"]["budget"].items():
+        others = (other["settings"]["budget"].get(name) for other in everyone)
+        if name not in Level._fields and any(other != limit for other in others):
+            notes[name] = limit
     for name, value in header["model_options"].items():
         if any(other["model_options"].get(name) != value for other in everyone):
             notes[name] = value

@@ -94,3 +94,9 @@ def test_eval_then_report_from_the_command_line(tmp_path, monkeypatch, capsys):
     assert len(tables(capsys.readouterr().out)) == 3
     assert (tmp_path / "runs/quality.png").read_bytes().startswith(b"\x89PNG")
     assert main(["report", "nowhere"]) == 2
+
+
+def test_runs_under_other_deadlines_or_input_limits_are_told_apart(run):
+    limited = run("rag", "11", budget={"seconds": 60, "input_tokens": 9000})
+    [table] = tables(report([run("rag", "11"), limited]))
+    assert list(table) == ["rag", "rag input_tokens=9000 seconds=60.0"]
