@@ -1,16 +1,19 @@
 """`surefoot ask`: one question, its steps as they happen, and its result."""
 
 import argparse
-import json
 import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from surefoot.cli.options import add_agent_options, model_from, search_from, settings_from
-from surefoot.cli.terminal import plain, printable
-from surefoot.errors import UsageError
-
-FAILURES = ("model_error", "search_error", "overrun")
+from surefoot.cli.options import (
+    add_agent_options,
+    check_question,
+    model_from,
+    search_from,
+    settings_from,
+)
+from surefoot.cli.results import FAILURES, as_json, spend_line
+from surefoot.cli.terminal import brief, plain, printable
 
 
 def register(commands: Any) -> None:
@@ -31,8 +34,7 @@ def register(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if not arguments.question.strip():
-        raise UsageError("The question is empty.")
+    check_question(arguments)
     settings = settings_from(arguments)
     from surefoot.graphs.agent import build_agent
     from surefoot.state.schema import Result
@@ -54,10 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
         elif not arguments.json:
             print(step_line(chunk), file=sys.stderr, flush=True)
     if arguments.json:
-        messages = [{"role": "assistant", "content": state["messages"][-1].text}]
-        print(
-            json.dumps({key: state[key] for key in Result.__annotations__} | {"messages": messages})
-        )
+        print(as_json(state, Result.__annotations__))
     else:
         print("\n".join(_report(state)))
     if arguments.trace:
@@ -69,8 +68,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 def step_line(event: Mapping[str, Any]) -> str:
     step = event["step"]
-    content = _brief(" | ".join(step["content"]))
-    notes = [] if step["action"] == "answer" else [_brief(step["observation"].rstrip("."))]
+    content = brief(" | ".join(step["content"]))
+    notes = [] if step["action"] == "answer" else [brief(step["observation"].rstrip("."))]
     if step["confidence"] is not None:
         notes.append(f"confidence {step['confidence']:.2f}")
     if step["reflections"]:
@@ -78,24 +77,6 @@ def step_line(event: Mapping[str, Any]) -> str:
     return f"{event['index'] + 1}. {step['action']}: {content}" + (
         f"  ({', '.join(notes)})" if notes else ""
     )
-
-
-def _brief(text: str) -> str:
-    line = plain(text)
-    return line if len(line) <= 100 else line[:99] + "…"
-
-
-def spend_line(spent: Mapping[str, int], limits: Mapping[str, int | None]) -> str:
-    def of(name: str) -> str:
-        limit = "unlimited" if limits[name] is None else f"{limits[name]:,}"
-        return f"{spent[name]:,} of {limit} {name.replace('_', ' ')}"
-
-    read = (
-        of("input_tokens")
-        if "input_tokens" in limits
-        else f"{spent['input_tokens']:,} input tokens"
-    )
-    return f"{of('tool_calls')}, {of('output_tokens')}, {read}"
 
 
 def _indented(text: str) -> str:
@@ -114,5 +95,5 @@ def _report(result: Mapping[str, Any]) -> Iterator[str]:
     for citation in result["citations"]:
         source = citation["source"] or citation["title"]
         yield f'Source:     {plain(source)}: "{plain(citation["quote"])}"'
-    yield f"Spent:      {spend_line(result['spent'], result['limits'])}"
+    yield f"Spent:      {spend_line(result)}"
     yield f"Stopped:    {result['stop_reason']}"

@@ -4,9 +4,9 @@ import argparse
 import sys
 from pathlib import Path
 
-from surefoot.cli.ask import FAILURES, spend_line
 from surefoot.cli.options import model_from, search_from
 from surefoot.cli.research import research_settings_from
+from surefoot.cli.results import FAILURES, spend_line
 from surefoot.cli.terminal import plain
 from surefoot.errors import UsageError
 
@@ -30,7 +30,7 @@ def write_research(arguments: argparse.Namespace) -> int:
     failed = 0
     for task, result in write_articles(researcher, tasks, out):
         failed += result["stop_reason"] in FAILURES
-        spend = spend_line(result["spent"], result["limits"])
+        spend = spend_line(result)
         print(plain(f"Task {task.id}: {result['stop_reason']}, after {spend}"), file=sys.stderr)
     print(plain(f"{len(tasks) - failed} of {len(tasks)} articles are in {out}"))
     if failed:

@@ -36,6 +36,11 @@ def add_agent_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def check_question(arguments: argparse.Namespace) -> None:
+    if not arguments.question.strip():
+        raise UsageError("The question is empty.")
+
+
 def settings_from(
     arguments: argparse.Namespace, schema: "type[Checked] | None" = None
 ) -> dict[str, Any]:
@@ -76,4 +81,4 @@ def _setting(text: str) -> tuple[str, Any]:
     try:
         return name.replace("-", "_"), json.loads(value)
     except ValueError:
-        return name.replace("-", "_"), value
+        return name.replace("-", "_"), None if value == "None" else value

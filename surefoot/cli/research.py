@@ -11,9 +11,15 @@ from pathlib import Path
 from typing import Any
 from uuid import NAMESPACE_OID, uuid5
 
-from surefoot.cli.ask import FAILURES, spend_line
-from surefoot.cli.options import add_agent_options, model_from, search_from, settings_from
-from surefoot.cli.terminal import plain, printable
+from surefoot.cli.options import (
+    add_agent_options,
+    check_question,
+    model_from,
+    search_from,
+    settings_from,
+)
+from surefoot.cli.results import FAILURES, as_json, spend_line
+from surefoot.cli.terminal import brief, plain, printable
 from surefoot.errors import UsageError
 
 STAGES = {
@@ -41,8 +47,7 @@ def register(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if not arguments.question.strip():
-        raise UsageError("The question is empty.")
+    check_question(arguments)
     settings = research_settings_from(arguments)
     from surefoot.research.graph import build_researcher
     from surefoot.research.state import Report
@@ -69,17 +74,12 @@ def run(arguments: argparse.Namespace) -> int:
                 say(line)
         result = researcher.get_state(config).values
     if arguments.json:
-        messages = [{"role": "assistant", "content": result["report"]}]
-        print(
-            json.dumps(
-                {key: result[key] for key in Report.__annotations__} | {"messages": messages}
-            )
-        )
+        print(as_json(result, Report.__annotations__))
     else:
         print(printable(result["report"]), end="")
     for concern in result["concerns"]:
         say(f"Doubt: {concern}")
-    say(f"Stopped: {result['stop_reason']}, after {spend_line(result['spent'], result['limits'])}")
+    say(f"Stopped: {result['stop_reason']}, after {spend_line(result)}")
     return int(result["stop_reason"] in FAILURES)
 
 
@@ -94,8 +94,7 @@ def progress_lines(event: Mapping[str, Any]) -> list[str]:
     if event["event"] == "stage":
         return [STAGES[event["stage"]], *(f"- {question}" for question in event["questions"])]
     finding = event["finding"]
-    answer = finding["answer"] or "no answer"
-    answer = answer if len(answer) <= 100 else answer[:99] + "…"
+    answer = brief(finding["answer"] or "no answer")
     return [f"Section {event['section'] + 1}: {answer} (confidence {finding['confidence']:.2f})"]
 
 

@@ -13,3 +13,8 @@ def printable(text: str) -> str:
 def plain(text: str) -> str:
     """Printable, and on one line."""
     return " ".join(printable(text).split())
+
+
+def brief(text: str) -> str:
+    line = plain(text)
+    return line if len(line) <= 100 else line[:99] + "…"

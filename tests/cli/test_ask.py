@@ -127,3 +127,8 @@ def test_without_a_key_it_says_what_to_set(ask, docs):
     status, _, err = ask(QUESTION, "--docs", docs)
     assert (status, err.count("\n")) == (2, 1)
     assert "OPENAI_API_KEY" in err
+
+
+def test_none_lifts_a_setting_as_the_docs_spell_it(ask, openai, docs):
+    _, out, _ = ask(QUESTION, "--docs", docs, "--set", "memory_window=None", "--json")
+    assert json.loads(out)["run_settings"]["memory_window"] is None
