@@ -141,7 +141,7 @@ class Meter:
             legacy_cap = self._model.legacy_cap
             try:
                 model = self._model.with_cap(cap, temperature=temperature)
-                reply = Reply.of(await self._timed(partial(send, model)), local=self._model.local)
+                reply = Reply.of(await self._timed(partial(send, model)))
                 if broken := charges.breakage(reply.message):
                     raise broken
             except (GraphBubbleUp, SurefootError):

@@ -15,13 +15,12 @@ class Reply:
     text: str  # without any think block
     cut: bool
     token_probability: float | None  # of the first line, where the model gives logprobs
-    local: bool = False  # written by the local model
 
     @classmethod
-    def of(cls, message: AIMessage, *, local: bool = False) -> "Reply":
+    def of(cls, message: AIMessage) -> "Reply":
         reasons = {str(message.response_metadata.get(key)).lower() for key in _FINISH_KEYS}
         cut = bool(reasons & {"length", "max_tokens"})
-        return cls(message, _visible(message.text), cut, _first_line_probability(message), local)
+        return cls(message, _visible(message.text), cut, _first_line_probability(message))
 
 
 def _visible(text: str) -> str:

@@ -1,7 +1,4 @@
-"""From a reply to a move.
-
-The local model's replies are taken as they stand, as they were when its calibrator was fitted.
-"""
+"""From a reply to a move."""
 
 from dataclasses import replace
 
@@ -15,8 +12,6 @@ from surefoot.state.records import Action, Move
 
 def read_move(reply: Reply, expected: Action, *, short: bool = False) -> Move | None:
     """Unlabelled text counts as the `expected` action. `short`: an answer is the fact alone."""
-    if reply.local:
-        return parse_move(reply.text, expected=expected, cut=reply.cut)
     if expected != "answer" and markup.gives_up(reply.text):
         return None
     text = markup.relabelled(reply.text)
@@ -27,21 +22,18 @@ def read_move(reply: Reply, expected: Action, *, short: bool = False) -> Move | 
 
 def read_call_or_report(reply: Reply, toolbox: Toolbox) -> Move | None:
     """For an agent with tools. A report of what could not be done is still a report."""
-    if not reply.local:
-        reply = replace(reply, text=markup.shielded(markup.relabelled(reply.text)))
+    reply = replace(reply, text=markup.shielded(markup.relabelled(reply.text)))
     move = toolbox.read(reply)
     # Words beside a call that was cut off are not the answer.
     if move is None and not (reply.message.tool_calls or reply.message.invalid_tool_calls):
         move = parse_move(reply.text, cut=reply.cut)
-        if move and not reply.local:
+        if move:
             move = markup.tidied(move, short=False)
     return move and markup.unshielded(move)
 
 
 def read_question(reply: Reply) -> str:
     """A rewritten question, without any sentence that introduces or explains it."""
-    if reply.local:
-        return one_line(reply.text)
     lines = (markup.unemphasised(line).strip(' >"“”`') for line in reply.text.splitlines())
     asking = [line for line in lines if line.endswith(("?", "？"))]
     if len(asking) != 1:

@@ -106,11 +106,7 @@ async def _draft(now: Allowance, meter: Meter, part: _Part) -> str:
     reply = await meter.generate(messages, now.settings.section_tokens)
     if reply is None:
         return ""
-    text = (
-        reply.text
-        if reply.local
-        else _LIST_ITEM.sub(lambda m: _finished(m[0]), unemphasised(reply.text))
-    )
+    text = _LIST_ITEM.sub(lambda m: _finished(m[0]), unemphasised(reply.text))
     if not reply.cut:
         return _finished(text)
     # Even a last sentence that ends in a full stop may be cut, as in "It costs 3."

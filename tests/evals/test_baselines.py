@@ -124,3 +124,9 @@ def test_steps_are_read_leniently(reply):
     assert (
         fields(reply, "thought").items() >= {"thought": "By Kern.", "search": "Ilse Kern"}.items()
     )
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_reads_an_answer_through_its_markdown(run, method):
+    row, _, _ = run(method, lambda request: "The answer is **Graz**.", tool_calls=1)
+    assert row["answer"] == "Graz"

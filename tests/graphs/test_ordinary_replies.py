@@ -2,7 +2,7 @@
 
 import pytest
 
-from surefoot import CappedModel, build_agent
+from surefoot import build_agent
 from surefoot.testing import ScriptedModel
 from tests.world import MARKED, kind_of, says
 
@@ -243,9 +243,3 @@ def test_a_field_in_a_report_is_not_a_move(label, report):
     model = ScriptedModel([says("Let me look.\nAction: account()"), says(label + report)])
     result = build_agent(model, tools=[account]).invoke({"question": "What does Ada have?"})
     assert (result["answer"], result["spent"]["tool_calls"]) == (report, 1)
-
-
-def test_the_local_model_is_read_as_its_calibrator_saw_it():
-    model = CappedModel(ScriptedModel(['"Tartu"']), local=True)
-    result = build_agent(model, lambda query: [BORN[1]]).invoke({"question": BORN[0]})
-    assert result["answer"] == '"Tartu"'

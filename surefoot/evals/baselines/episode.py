@@ -12,9 +12,10 @@ from surefoot.meter import Meter, new_hold
 from surefoot.meter.meter import Search
 from surefoot.meter.sizes import fitted, prompt_bound
 from surefoot.model.capped import CappedModel
+from surefoot.nodes.reading import read_move
 from surefoot.policy.excerpts import excerpts
+from surefoot.policy.markup import relabelled
 from surefoot.policy.question import analyse
-from surefoot.policy.replies import parse_move
 from surefoot.policy.text import one_line, words
 from surefoot.prompts import Prompt, Prompts, request
 from surefoot.state.budget import Balance, failures_in_a_row, has_overrun
@@ -85,7 +86,7 @@ class Episode:
             keep=balance.answer_reserve,
             temperature=temperature,
         )
-        text = reply.text if reply else ""
+        text = relabelled(reply.text) if reply else ""
         self.actions.append(f"{action}: {one_line(text)}")
         return text
 
@@ -105,7 +106,7 @@ class Episode:
                 break
         if reply is None or not reply.text:
             return None
-        move = parse_move(reply.text, cut=reply.cut)
+        move = read_move(reply, "answer", short=analyse(self.question).kind != "explain")
         text = move["content"][0] if move and move["action"] == "answer" else reply.text
         self.actions.append(f"answer: {text}")
         self.probabilities[text] = reply.token_probability
