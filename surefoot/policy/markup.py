@@ -103,7 +103,7 @@ def tidied(move: Move, *, short: bool) -> Move:
         if remark and not re.search("\n|: ", answer[: remark.start()].rstrip()):
             explanation = explanation or one_line(unemphasised(answer[remark.start() :]))
             answer = answer[: remark.start()].rstrip()
-        answer = _bare(answer)
+        answer = bare(answer)
     return move | {"content": [answer or move["content"][0]], "explanation": explanation}
 
 
@@ -158,7 +158,7 @@ def without_divider(text: str) -> str:
     return text if is_table else _DIVIDER.sub("", text).rstrip()
 
 
-def _bare(answer: str) -> str:
+def bare(answer: str) -> str:
     answer = _FOOTNOTES.sub("", unemphasised(answer))
     if (unframed := _FRAMED.sub("", answer)) != answer and len(unframed.split()) <= 3:
         unframed = unframed.removesuffix(".") if unframed.count(".") == 1 else unframed

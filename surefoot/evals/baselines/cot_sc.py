@@ -5,6 +5,7 @@ from collections import Counter
 from surefoot.evals.baselines.episode import Episode
 from surefoot.evals.baselines.iter_rag import retrieve
 from surefoot.evals.baselines.steps import AUTHOR, BIRTHPLACE, NOVEL, fields
+from surefoot.policy.markup import bare
 from surefoot.policy.text import normalize_answer
 from surefoot.prompts import Example, Prompt, request
 
@@ -31,7 +32,7 @@ async def solve(episode: Episode) -> str | None:
         if not episode.can_write or _lead(answers) >= left:
             break
         chain = fields(await episode.write("sample", CHAIN, turn, TEMPERATURE), "answer")
-        answers += filter(None, [chain.get("answer")])
+        answers += filter(None, [bare(chain.get("answer", ""))])
     votes = Counter(map(normalize_answer, answers))
     return max(answers, key=lambda answer: votes[normalize_answer(answer)], default=None)
 
