@@ -23,6 +23,7 @@ from surefoot.config import LOCAL_SUREFOOT
 from surefoot.policy.text import coverage, mentions, terms
 from surefoot.prompts import notes
 from surefoot.testing import ScriptedModel
+from surefoot.tools.base import as_search
 
 QUESTIONS = 100
 
@@ -46,6 +47,22 @@ def reach(rows: list[dict], search: Documents, *, lower: bool = False) -> list[f
     return [fmean(column) for column in zip(*shares, strict=True)]
 
 
+def sub_question(hop: dict, hops: list[dict]) -> str:
+    return re.sub(r"#(\d)", lambda n: hops[int(n[1]) - 1]["answer"], hop["question"])
+
+
+def is_findable(row: dict, search: Documents) -> bool:
+    """Whether the same queries, sent with no agent in between, find every hop's answer."""
+    hops, find = row["question_decomposition"], as_search(search).invoke
+    found = notes(find(row["question"]))
+    for hop in hops:
+        if not mentions(found, hop["answer"]):
+            found += f"\n{notes(find(sub_question(hop, hops)))}"
+        if not mentions(found, hop["answer"]):
+            return False
+    return True
+
+
 def completes_chain(row: dict, search: Documents) -> bool:
     hops = row["question_decomposition"]
 
@@ -53,8 +70,7 @@ def completes_chain(row: dict, search: Documents) -> bool:
         shown = request.prompt.partition("Steps so far:")[0]
         for hop in hops:
             if not mentions(shown, hop["answer"]):
-                query = re.sub(r"#(\d)", lambda n: hops[int(n[1]) - 1]["answer"], hop["question"])
-                return f"Search: {query}\nConfidence: 0.9"
+                return f"Search: {sub_question(hop, hops)}\nConfidence: 0.9"
         return f"Answer: {hops[-1]['answer']}\nConfidence: 0.95"
 
     result = build_agent(ScriptedModel(strong_model), search).invoke({"question": row["question"]})
@@ -80,9 +96,10 @@ def main() -> None:
         by_hops = defaultdict(list)
         for row in rows:
             if hops := row.get("question_decomposition"):
-                by_hops[len(hops)].append(completes_chain(row, search))
-        for count, done in sorted(by_hops.items()):
-            print(f"{count} hops: {sum(done)} of {len(done)} chains completed")
+                by_hops[len(hops)].append((completes_chain(row, search), is_findable(row, search)))
+        for count, chains in sorted(by_hops.items()):
+            done, findable = map(sum, zip(*chains, strict=True))
+            print(f"{count} hops: {done} of {len(chains)} chains completed; {findable} findable")
 
 
 if __name__ == "__main__":
