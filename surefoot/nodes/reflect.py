@@ -9,6 +9,7 @@ from surefoot.nodes.memory import assessed
 from surefoot.nodes.situation import STEPS_TO_ANSWER, Situation
 from surefoot.policy.confidence import discount_rise, doubts
 from surefoot.policy.consistency import TEMPERATURE, Vote, is_prose, vote
+from surefoot.policy.markup import without_account
 from surefoot.state.records import Move, Reflection, Step
 from surefoot.state.schema import Update
 
@@ -64,7 +65,8 @@ async def _sample(briefing: Briefing, meter: Meter, step: Step) -> Move | None:
         )
         if (revised := briefing.read(reply)) is None:
             break
-        latest = revised
+        wants_prose = now.has_tools or now.question.kind == "explain"
+        latest = revised if wants_prose else without_account(revised)
         is_sure = (latest["stated_confidence"] or 0) >= now.settings.confidence_threshold
         if is_sure or meter.output_tokens_left < now.balance.sample_tokens:
             break

@@ -52,6 +52,9 @@ _GIVES_UP = re.compile(
     r"(?:(?:It|This) c|[Cc])annot be (?:determined|answered)|"
     r"(?:Insufficient|Not enough) information)"
 )
+# A reflection is asked how it resolved its concern, and may say so under its answer.
+_ACCOUNT = re.compile(r"\n.{0,40}?\b(?:resol(?:ve|ut)|concern\b|proposal\b)", re.IGNORECASE)
+_REVISION_LABEL = re.compile(r"\A(?:resol\w+|(?:\w+ )?proposal): *(?:answer: *)?(?=\S)", re.I)
 _GOES_ON = re.compile(r"\b(?:but|however|though|although)\b", re.IGNORECASE)
 
 _ANSWER_LABEL = re.compile(r"^[ \t>#*-]{0,8}(?:final )?answer\**:", _LINES)
@@ -105,6 +108,16 @@ def tidied(move: Move, *, short: bool) -> Move:
             answer = answer[: remark.start()].rstrip()
         answer = bare(answer)
     return move | {"content": [answer or move["content"][0]], "explanation": explanation}
+
+
+def without_account(move: Move) -> Move:
+    """A revised answer, with the account of its revision moved to the explanation."""
+    if move["action"] != "answer":
+        return move
+    text = _REVISION_LABEL.sub("", move["content"][0])
+    end = found.start() if (found := _ACCOUNT.search(text)) else len(text)
+    explanation = move["explanation"] or one_line(text[end:])
+    return move | {"content": [bare(text[:end].rstrip())], "explanation": explanation}
 
 
 def gives_up(text: str) -> bool:

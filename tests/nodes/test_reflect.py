@@ -123,3 +123,18 @@ def test_earlier_explanations_are_shown_only_with_memory(memory):
     model = ScriptedModel(follows_chain(2))
     agent_for(model, preset="auq", memory=memory).invoke(FOUR_HOPS)
     assert ("Plain enough." in model.requests[-1].prompt) == memory
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("Answer: Ilse Brandt\nResolution: only one of them paints.", "Ilse Brandt"),
+        ("Ilse Brandt\n\nHow I resolved it: by the dates.\nThey differ.", "Ilse Brandt"),
+        ("Ilse Brandt\nYour concern: It may be wrong.", "Ilse Brandt"),
+        ("Resolved: Ilse Brandt", "Ilse Brandt"),
+        ("Answer: Resolution 242", "Resolution 242"),
+        ("Answer: Ilse Brandt\nMara Voss", "Ilse Brandt\nMara Voss"),
+    ],
+)
+def test_the_account_of_a_revision_is_no_part_of_the_answer(reply, answer):
+    assert run(reflecting(f"{reply}\nConfidence: 0.9"))["answer"] == answer
