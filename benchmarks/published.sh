@@ -19,7 +19,8 @@ run() {
 
 run main/surefoot surefoot 400
 run main/rag rag 100
-for method in iter-rag react bavt self-reflection; do run main/$method $method 25; done
+run main/self-reflection self-reflection 50
+for method in iter-rag react bavt; do run main/$method $method 25; done
 for method in search-o1 cot-sc bats voi auq; do run main/$method $method 10; done
 
 run levels/surefoot-1-100 surefoot 50 --tool-calls 1 --output-tokens 100
