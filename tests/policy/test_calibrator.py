@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from surefoot import Policies, UsageError, build_agent
+from surefoot import CappedModel, Policies, UsageError, build_agent
 from surefoot.policy import calibrator as module
 from surefoot.policy import confidence
-from surefoot.policy.calibrator import Calibrator, weighing_for
+from surefoot.policy.calibrator import SHIPPED, Calibrator, weighing_for
 from surefoot.testing import CannedRetriever, ScriptedModel
 
 
@@ -135,3 +135,16 @@ def test_an_agent_abstains_below_the_threshold_and_keeps_its_guess():
     result = agent.invoke({"question": "What is the capital of France?"})
     assert (result["answer"], result["best_guess"], result["calibrated"]) == (None, "Paris", True)
     assert result["confidence"] == round(doubter(result["signals"]), 4)
+
+
+def test_prose_is_not_weighed_by_a_calibrator():
+    fact = "The pier was closed because a storm broke its railing."
+    shipped = Calibrator.load(next(SHIPPED.glob("*.json")))
+
+    def confidence(is_calibrated):
+        model = CappedModel(ScriptedModel([f"Answer: {fact}\nConfidence: 0.9"]))
+        calibration = shipped.updated({"model": model.name}) if is_calibrated else None
+        agent = build_agent(model, lambda query: [fact], calibration=calibration)
+        return agent.invoke({"question": "Why was the pier closed?"})["confidence"]
+
+    assert confidence(True) == confidence(False) > 0.8
