@@ -10,18 +10,27 @@ from surefoot.evals.examples import read_examples
 from surefoot.evals.trajectory import quality
 from surefoot.policy.calibrator import weighing_for
 from surefoot.policy.confidence import weigh
+from surefoot.policy.question import analyse
 
 RISKS = (0.1, 0.2, 0.3, 0.4)
+
+
+def as_the_agent(calibrator, examples):
+    """Prose is left to the rule of thumb."""
+    return [
+        forecasts(weigh if analyse(each.question).kind == "explain" else calibrator, [each])[0]
+        for each in examples
+    ]
 
 
 def main():
     model, examples = read_examples(sys.argv[1:])
     calibrator = weighing_for(model).weigh
     blind = [e._replace(signals=e.signals | {"token_probability": None}) for e in examples]
-    calibrated = forecasts(calibrator, examples)
+    calibrated = as_the_agent(calibrator, examples)
     rows = {
         "Calibrated (the default)": calibrated,
-        "Calibrated, without token probabilities": forecasts(calibrator, blind),
+        "Calibrated, without token probabilities": as_the_agent(calibrator, blind),
         "Uncalibrated rule of thumb": forecasts(weigh, examples),
     }
     print(f"{len(examples)} answers\n\n| Confidence | AUROC | ECE | Brier |\n|---|---|---|---|")
