@@ -6,7 +6,7 @@ from langchain_core.messages import AIMessage
 
 from surefoot.meter import Meter
 from surefoot.nodes.grounding import grounding_of
-from surefoot.nodes.kit import Kit
+from surefoot.nodes.kit import Kit, is_calibrated
 from surefoot.nodes.situation import Situation
 from surefoot.nodes.stop_reason import stop_reason
 from surefoot.policy.compare import compare
@@ -60,10 +60,7 @@ def _from_draft(now: Situation, kit: Kit, draft: Step) -> Update:
         "answer": text,
         "best_guess": text,
         "confidence": round(confidence, 4),
-        # Calibrators are fitted on short answers, the only ones that F1 can judge.
-        "calibrated": now.settings.confidence == "weighed"
-        and question.kind != "explain"
-        and getattr(kit.policies.weigh, "calibrated", False),
+        "calibrated": now.settings.confidence == "weighed" and is_calibrated(kit.weigher(question)),
         "signals": signals,
         "concerns": concerns,
         "citations": computed.citations if computed else _citations(now, draft, text),

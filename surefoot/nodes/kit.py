@@ -7,6 +7,7 @@ from surefoot.config import Settings
 from surefoot.errors import UsageError
 from surefoot.nodes.toolbox import Toolbox
 from surefoot.policy import confidence, consistency, finalizer, voi
+from surefoot.policy.question import Question
 from surefoot.prompts import Prompts
 from surefoot.state.records import Decision, Move, Repair, Signals
 
@@ -37,3 +38,12 @@ class Kit:
         for name, usual in vars(Prompts()).items():
             if not isinstance(getattr(self.prompts, name), type(usual)):
                 raise UsageError(f"Prompts({name}=...) takes a {type(usual).__name__}.")
+
+    def weigher(self, question: Question) -> Callable[[Signals], float]:
+        """Calibrators are fitted on short answers, the only ones that F1 can judge."""
+        is_misfit = question.kind == "explain" and is_calibrated(self.policies.weigh)
+        return Policies().weigh if is_misfit else self.policies.weigh
+
+
+def is_calibrated(weigh: Callable[[Signals], float]) -> bool:
+    return getattr(weigh, "calibrated", False)

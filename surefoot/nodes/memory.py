@@ -10,7 +10,7 @@ from surefoot.nodes.grounding import grounding_of
 from surefoot.nodes.kit import Kit
 from surefoot.nodes.situation import Situation
 from surefoot.policy.calls import REPEAT_PENALTY, fruitless_repeats
-from surefoot.policy.confidence import limit_unsupported, weigh
+from surefoot.policy.confidence import limit_unsupported
 from surefoot.policy.queries import new_queries
 from surefoot.policy.replies import does_not_know
 from surefoot.policy.values import fits_type
@@ -51,10 +51,8 @@ def assessed(
         type_fit=float(now.is_instructed or fits_type(now.question, answer)),
         computed=float(step["author"] == "rule"),
     )
-    # Calibrators are fitted on short answers, and say nothing about prose.
-    is_misfit = now.question.kind == "explain" and getattr(kit.policies.weigh, "calibrated", False)
-    weigher = weigh if is_misfit else kit.policies.weigh
-    confidence = limit_unsupported(weigher(signals), signals) if weighed else belief
+    weigh = kit.weigher(now.question)
+    confidence = limit_unsupported(weigh(signals), signals) if weighed else belief
     return step | {"confidence": confidence, "signals": signals, "citations": grounding.citations}
 
 
