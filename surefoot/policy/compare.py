@@ -8,8 +8,9 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from surefoot.policy.pages import Page
 from surefoot.policy.question import Question
-from surefoot.policy.relevance import Page, Relevance, relevance
+from surefoot.policy.relevance import Relevance, relevance
 from surefoot.policy.sides import Side, sides
 from surefoot.policy.support import cite
 from surefoot.policy.text import names, terms, words

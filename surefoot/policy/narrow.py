@@ -7,8 +7,9 @@ is given both hops at once tends to answer the first.
 import re
 from collections.abc import Iterator, Sequence
 
+from surefoot.policy.pages import is_about
 from surefoot.policy.question import Question, analyse
-from surefoot.policy.relevance import Relevance, is_about, relevance
+from surefoot.policy.relevance import Relevance, relevance
 from surefoot.policy.text import one_line, terms, words
 from surefoot.state.records import Passage
 

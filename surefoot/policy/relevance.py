@@ -14,39 +14,24 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from surefoot.policy.name_cues import Cues, new_names
+from surefoot.policy.pages import Page, is_about, page_of, same_name, subjects
 from surefoot.policy.question import FRAME, Question
 from surefoot.policy.relevance_weights import BRIDGE, PASSAGE, SENTENCE
 from surefoot.policy.text import (
     RELATIONS,
-    STOP_WORDS,
     coverage,
     mentions,
-    names,
-    one_line,
-    sentences,
-    spaced,
-    stem,
     terms,
     words,
 )
-from surefoot.policy.values import SLOTS, is_month
+from surefoot.policy.values import SLOTS
 from surefoot.state.records import Passage
 
-Cues = dict[str, float]
 Scores = dict[tuple[int, int], float]  # by page and sentence
 
 LEAD_PASSAGES = 4  # names are taken from this many of the best passages
-MAX_NAMES = 100  # from one passage, which may be one long list
 _IN_A_PLACE = re.compile(r"\b(?:in|at|near|from) (?:the )?[A-Z]")
-
-
-class Page(NamedTuple):
-    """A passage, taken apart."""
-
-    subject: str
-    sentences: tuple[str, ...]
-    terms: frozenset[str]
-    wording: str  # the words of the title and of the text, for finding phrases
 
 
 class Bridge(NamedTuple):
@@ -69,15 +54,8 @@ class Line(NamedTuple):
         return self.of_page | self.of_sentence
 
 
-@lru_cache(maxsize=512)
-def _page(title: str, text: str) -> Page:
-    parts = sentences(text)
-    subject = title.split(" (")[0] or next(iter(names(parts[0]) if parts else ()), "")
-    return Page(subject, parts, terms(title) | terms(text), spaced(title) + spaced(text))
-
-
 def relevance(question: Question, evidence: Sequence[Passage]) -> "Relevance":
-    return _relevance(question, tuple(_page(p["title"], p["text"]) for p in evidence))
+    return _relevance(question, tuple(page_of(p["title"], p["text"]) for p in evidence))
 
 
 @lru_cache(maxsize=64)
@@ -95,15 +73,6 @@ def _weighed(weights: Mapping[str, float], cues: Cues) -> float:
 
 def _logistic(logit: float) -> float:
     return 1 / (1 + math.exp(-logit))
-
-
-def same_name(first: str, second: str) -> float:
-    """1 for the same words, and less for a shorter form, such as one without the middle name."""
-    one, other = terms(first), terms(second)
-    shared = len(one & other)
-    if shared < min(2, max(len(one), len(other))) or not shared:
-        return 0.0
-    return shared / max(len(one), len(other)) if one <= other or other <= one else 0.0
 
 
 class Relevance:
@@ -193,7 +162,7 @@ class Relevance:
             "best_page": index == self.leads[0],
             "page_named": self.named[index],
         }
-        for name, position, of_name in _new_names(self.question, page, self.named[index]):
+        for name, position, of_name in new_names(self.question, page, self.named[index]):
             cues = {**of_page, "sentence_match": matches[position], **of_name}
             yield Bridge(name, index, position, cues, probability(BRIDGE, cues))
 
@@ -204,7 +173,7 @@ class Relevance:
 
     def _link_to(self, index: int) -> Bridge | None:
         page = self.pages[index]
-        subject = terms(" ".join(_subjects(page)))
+        subject = terms(" ".join(subjects(page)))
         sharing_a_term = {rank for term in subject for rank in self._ranks_by_term.get(term, ())}
         naming = (
             bridge
@@ -281,73 +250,6 @@ class Relevance:
             yield Line(index, position, of_page, cues, score)
 
 
-def is_about(page: Page, name: str) -> bool:
-    return any(same_name(name, subject) >= 0.5 for subject in _subjects(page))
-
-
-@lru_cache(maxsize=32)
-def _new_names(question: Question, page: Page, is_named: bool) -> list[tuple[str, int, Cues]]:
-    """The names on a page, each with its sentence and the cues that no other page can change."""
-    subject = terms(page.subject)
-    relation = question.terms - subject
-    # "The song Grey Tide" says what the subject is, and is no relation to follow.
-    lead_in, is_asked, _ = spaced(question.text).partition(spaced(page.subject))
-    kind = terms(lead_in.rpartition(" ")[2] if is_asked else "")
-    found: list[tuple[str, int, Cues]] = []
-    for position, sentence in enumerate(page.sentences):
-        for order, name in enumerate(names(sentence)):
-            own, is_one_word = terms(name), len(words(name)) == 1
-            if own <= question.terms or is_month(name):
-                continue
-            before, _, after = sentence.partition(name)
-            backwards = words(before)[::-1]
-            preceding, following = _nearest(backwards, subject), _nearest(words(after), subject)
-            cues: Cues = {
-                "asked_before": _nearness(preceding, relation),
-                "asked_just_before": _nearness(preceding[:1], relation - kind) == 1,
-                "asked_after": _nearness(following, relation),
-                "after_by": backwards[:1] == ("by",),
-                "opening": position == 0,
-                "early": 1 / (1 + order),
-                "one_word": is_one_word,
-                "own_subject": coverage(own, subject),
-                "described_subject": same_name(name, page.subject) * (not is_named),
-                "partly_asked": coverage(own, question.terms),
-                "adjective": is_one_word and name.endswith(("an", "ish", "ese", "ch")),
-            }
-            found.append((one_line(name), position, cues))
-            if len(found) == MAX_NAMES:
-                return found
-    return found
-
-
-def _subjects(page: Page) -> tuple[str, ...]:
-    opening_name = names(page.sentences[0])[:1] if page.sentences else ()
-    return page.subject, page.subject.split(",")[0], *opening_name
-
-
-def nearness(sentence: str, phrase: str, wanted: frozenset[str], skip: frozenset[str]) -> float:
-    """How closely a wanted term stands to the phrase, on either side of it."""
-    before, is_there, after = spaced(sentence).partition(spaced(phrase))
-    sides = before.split()[::-1], after.split()
-    return max(_nearness(_nearest(side, skip), wanted) for side in sides) if is_there else 0.0
-
-
 def _best_scores(bridges: Iterable[Bridge]) -> Scores:
     rising = sorted(bridges, key=lambda bridge: bridge.score)
     return {(bridge.page, bridge.sentence): bridge.score for bridge in rising}
-
-
-def _nearest(neighbours: Sequence[str], skip: frozenset[str]) -> list[str]:
-    """The terms of the nearest content words, in order."""
-    return [
-        t for word in neighbours[:12] if word not in STOP_WORDS and (t := stem(word)) not in skip
-    ]
-
-
-def _nearness(nearest: Sequence[str], wanted: frozenset[str]) -> float:
-    """1 if the nearest term is wanted, and fading with distance."""
-    for distance, term in enumerate(nearest, 1):
-        if term in wanted:
-            return 1 / distance
-    return 0.0

@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from surefoot.policy.relevance import Bridge, Relevance, is_about
+from surefoot.policy.pages import is_about
+from surefoot.policy.relevance import Bridge, Relevance
 from surefoot.policy.text import mentions, terms, words
 
 # "whose author", "has the coach", "the founders of": the things compared are one hop away.

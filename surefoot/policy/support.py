@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from surefoot.policy.name_cues import nearness
+from surefoot.policy.pages import same_name
 from surefoot.policy.question import Question
-from surefoot.policy.relevance import Line, Relevance, nearness, relevance, same_name
+from surefoot.policy.relevance import Line, Relevance, relevance
 from surefoot.policy.text import coverage, mentions, names, shorten, terms
 from surefoot.policy.values import polarity, says_yes_or_no
 from surefoot.policy.voi import WEAK_SUPPORT
