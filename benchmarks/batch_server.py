@@ -22,10 +22,12 @@ import torch
 from torch.nn import functional
 from transformers import AutoTokenizer
 
-STEP_TOKENS = 384
+STEP_TOKENS = 256
 CHATS_PER_WORKER = 24
 BLOCK_TOKENS = 48  # memory grows by this much, and is attended to whole, since a slice is slower
-CACHED_TOKENS = 20_000  # about 200 kB each
+CACHED_TOKENS = 30_000  # about 200 kB each
+SPARE_TOKENS = 160  # a finished chat with no more than this of its own is not worth its memory
+GUESS_TOKENS = 8
 TOP_K, TOP_P, MIN_P = 40, 0.95, 0.05  # llama.cpp's defaults
 # Weights and inputs are both rotated by this Hadamard matrix, a block at a time. Their products
 # stay the same, and the few huge inputs are spread so thin that 8 bits hold them.
@@ -106,17 +108,18 @@ class Llama:
 
     def make_room(self, chat, known):
         """Give the chat memory for all its tokens, holding the `read` that `known` starts with."""
-        length = (len(chat.tokens) // BLOCK_TOKENS + 1) * BLOCK_TOKENS
+        length = ((len(chat.tokens) + GUESS_TOKENS) // BLOCK_TOKENS + 1) * BLOCK_TOKENS
         shape = len(self.layers), 2, self.heads, length, self.width
         chat.memory = torch.empty(shape, dtype=torch.bfloat16)
         chat.memory[..., chat.read :, :] = 0
         if chat.read:
             chat.memory[..., : chat.read, :] = known[..., : chat.read, :]
 
-    def advance(self, chats, counts):
-        """Read `counts` more tokens of each chat, and return the logits after each one's last."""
+    def advance(self, chats, inputs, wanted):
+        """Read each chat's `inputs`, and return the logits after the last `wanted` of them."""
+        counts = [len(tokens) for tokens in inputs]
         spans = [slice(c.read, c.read + count) for c, count in zip(chats, counts, strict=True)]
-        x = self.embedding[[t for c, s in zip(chats, spans, strict=True) for t in c.tokens[s]]]
+        x = self.embedding[[token for tokens in inputs for token in tokens]]
         turns = torch.cat([self.turns[span] for span in spans])[:, None, None]
         masks = [_causal_mask(s, c.memory.shape[-2]) for c, s in zip(chats, spans, strict=True)]
         for n, layer in enumerate(self.layers):
@@ -130,8 +133,8 @@ class Llama:
             normed = self._norm(x, layer["ffn_norm"])
             gated = functional.silu(layer["gate"](normed), inplace=True).mul_(layer["up"](normed))
             x += layer["down"](_bytes(gated))
-        last = x[torch.tensor(counts).cumsum(0) - 1]
-        return self.head(self._norm(last, self.last_norm)).float()
+        last = torch.cat([own[-n:] for own, n in zip(x.split(counts), wanted, strict=True)])
+        return self.head(self._norm(last, self.last_norm)).float().split(wanted)
 
     def _norm(self, x, weight):
         return _bytes(functional.rms_norm(x, weight.shape, weight, self.epsilon).bfloat16())
@@ -157,6 +160,15 @@ def sample(logits, temperature):
     chances = best.softmax(0)
     kept = (chances.cumsum(0) - chances < TOP_P) & (chances >= MIN_P * chances[0])
     return int(tokens[(best[kept] / temperature).softmax(0).multinomial(1)])
+
+
+def guess(tokens):
+    """What followed when the chat last ended like this. A longer match earns a longer guess."""
+    text = "".join(map(chr, tokens))
+    for length in (GUESS_TOKENS, 4, 3, 2):
+        if (start := text.rfind(text[-length:], 0, -1)) >= 0:
+            return tokens[start + length : start + 2 * length]
+    return []
 
 
 def _shared_length(first, second):
@@ -188,16 +200,31 @@ class Scheduler:
                 if not mine:
                     self.changed.wait(0.1)
                     continue
-            counts, room = [], STEP_TOKENS
-            for chat in mine:
-                counts.append(max(1, min(room, len(chat.tokens) - chat.read)))
-                room -= counts[-1]
-            logits = self.model.advance(mine, counts)
-            for chat, count, row in zip(mine, counts, logits, strict=True):
-                chat.read += count
-                if chat.read == len(chat.tokens):
-                    self._write(chat, row)
+            self._step(mine)
             mine = [chat for chat in mine if not chat.done.is_set()]
+
+    def _step(self, chats):
+        """A guess is read along with the text, and holds for as long as the samples match it."""
+        inputs, guesses, room = [], [], STEP_TOKENS
+        for chat in chats:
+            unread = chat.tokens[chat.read :][: max(1, room)]
+            is_writing = chat.read + len(unread) == len(chat.tokens)
+            guesses.append(guess(chat.tokens) if is_writing else [])
+            inputs.append(unread + guesses[-1])
+            room -= len(unread)
+        logits = self.model.advance(chats, inputs, [len(each) + 1 for each in guesses])
+        for chat, tokens, guessed, rows in zip(chats, inputs, guesses, logits, strict=True):
+            chat.read += len(tokens) - len(guessed)
+            if chat.read < len(chat.tokens):
+                continue
+            for row, expected in zip(rows, [*guessed, None], strict=True):
+                self._write(chat, row)
+                if chat.done.is_set() or chat.tokens[-1] != expected:
+                    break
+                chat.read += 1
+            if len(chat.tokens) + GUESS_TOKENS > chat.memory.shape[-2] and not chat.done.is_set():
+                with self.changed:  # another worker may be copying from it
+                    self.model.make_room(chat, chat.memory)
 
     def _admit(self, mine):
         for chat in list(self.waiting):
@@ -225,13 +252,13 @@ class Scheduler:
         if token == self.model.end or len(chat.logprobs) == chat.cap:
             with self.changed:
                 self.running.remove(chat)
+                for other in list(self.finished):
+                    if other.read - _shared_length(other.tokens, chat.tokens) <= SPARE_TOKENS:
+                        self.finished.remove(other)
                 self.finished.append(chat)
                 while sum(other.read for other in self.finished) > CACHED_TOKENS:
                     self.finished.popleft()
             chat.done.set()
-        elif len(chat.tokens) > chat.memory.shape[-2]:
-            with self.changed:  # another worker may be copying from it
-                self.model.make_room(chat, chat.memory)
 
 
 def completion(request, scheduler, tokenizer):
