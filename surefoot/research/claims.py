@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from surefoot.policy.text import coverage, names, one_line, sentences, terms
+from surefoot.policy.text import coverage, names, one_line, sentences, stem, terms, words
 from surefoot.research.state import Claim
 from surefoot.state.records import Citation
 
@@ -48,9 +48,11 @@ def check(draft: str, notes: Sequence[Citation], *, keep_unmatched: bool) -> Che
     """The sentences of `draft` that the notes bear out. In the draft, [n] means notes[n - 1]."""
     kept: dict[str, Claim] = {}
     disagreements, dropped = [], 0
+    # A writer told to use only the notes' words adds one to claim what they do not say.
+    share = MATCHED if keep_unmatched else 1.0
     for written, is_conflict in _sentences(draft):
         text, pointed = without_references(written), _pointed_at(written, notes)
-        if quotes := matching(text, [*pointed, *notes]):
+        if quotes := matching(text, [*pointed, *notes], share):
             claim = Claim(text=text, kind="matched", citations=quotes)
         elif keep_unmatched and pointed and _numbers(text) <= _numbers(_content(*pointed)):
             claim = Claim(text=text, kind="unmatched", citations=pointed)
@@ -64,15 +66,15 @@ def check(draft: str, notes: Sequence[Citation], *, keep_unmatched: bool) -> Che
     return Checked(list(kept.values()), disagreements, dropped)
 
 
-def matching(text: str, notes: Sequence[Citation]) -> list[Citation]:
+def matching(text: str, notes: Sequence[Citation], share: float) -> list[Citation]:
     """One note that states the sentence, or else connected notes that each state a clause."""
-    if whole := _stating(text, notes):
+    if whole := _stating(text, notes, share):
         return [whole]
     quotes: list[Citation] = []
     for clause in filter(terms, _CLAUSE_BREAK.split(text)):
         # Unconnected notes would lend one subject's facts to another.
         connected = [n for n in notes if not quotes or any(_connected(n, q) for q in quotes)]
-        if (note := _stating(clause, [*quotes, *connected])) is None:
+        if (note := _stating(clause, [*quotes, *connected], share)) is None:
             return []
         quotes += [note] * (note not in quotes)
     return quotes
@@ -90,20 +92,21 @@ def contradictions(cited: Sequence[Citation], notes: Sequence[Citation]) -> list
     return found
 
 
-def holds(notes: Sequence[Citation], text: str) -> bool:
-    """Whether the notes have every number and name of `text`, and most of its other terms."""
+def holds(notes: Sequence[Citation], text: str, share: float = MATCHED) -> bool:
+    """Whether the notes have every number, name and relative of `text`, and `share` of it all."""
     content = _content(*notes)
     # A capital says nothing about a sentence's first word.
     named = terms(" ".join(name for name in names(text) if " " in name or text.find(name) > 0))
     return (
-        coverage(terms(text), terms(content)) >= MATCHED
+        coverage(terms(text), terms(content)) >= share
         and named <= terms(content)
         and _numbers(text) <= _numbers(content)
+        and _relatives(text) <= _relatives(content)
     )
 
 
-def _stating(text: str, notes: Sequence[Citation]) -> Citation | None:
-    stating = (n for n in notes if holds([n], text) and _agree_in_sign(text, n["quote"]))
+def _stating(text: str, notes: Sequence[Citation], share: float) -> Citation | None:
+    stating = (n for n in notes if holds([n], text, share) and _agree_in_sign(text, n["quote"]))
     return max(stating, key=lambda note: len(terms(text) & terms(_content(note))), default=None)
 
 
@@ -136,6 +139,11 @@ def _content(*notes: Citation) -> str:
 
 def _numbers(text: str) -> set[str]:
     return {number.replace(",", "") for number in _NUMBER.findall(text)}
+
+
+def _relatives(text: str) -> set[str]:
+    """Search counts these words as one, but a son is no father."""
+    return {word.removesuffix("s") for word in words(text) if stem(word) == stem("child")}
 
 
 def _connected(one: Citation, other: Citation) -> bool:

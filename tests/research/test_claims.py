@@ -46,6 +46,20 @@ def test_an_unsupported_sentence_is_dropped(draft):
     assert check(draft, NOTES, keep_unmatched=False) == ([], [], 1)
 
 
+@pytest.mark.parametrize("keep_unmatched", [True, False])
+def test_one_relative_does_not_stand_for_another(keep_unmatched):
+    notes = [note("Ilsa Varrow", "Ilsa Varrow is the daughter of Runa Varrow.")]
+    draft = "Ilsa Varrow is the mother of Runa Varrow. Ilsa Varrow is Runa Varrow's daughter."
+    (claim,) = check(draft, notes, keep_unmatched=keep_unmatched).claims
+    assert claim["text"].endswith("daughter.")
+
+
+def test_a_writer_held_to_the_words_of_the_notes_may_add_none():
+    draft = "Ilsa Varrow, captain, owns the Grey Petrel. Captain Ilsa Varrow owns the Grey Petrel."
+    assert not check(draft, NOTES, keep_unmatched=False).claims
+    assert check(draft, NOTES, keep_unmatched=True).claims
+
+
 def test_a_translation_is_marked_if_it_cites_a_real_note_with_its_numbers():
     checked = check("她生于1901年。[2]她生于1910年[2]。她很高[9]。", NOTES, keep_unmatched=True)
     assert checked.claims == [{"text": "她生于1901年。", "kind": "unmatched", "citations": [BORN]}]
