@@ -205,6 +205,11 @@ class Settings(Checked):
         le=8,
         description="Revisions within one reflection, which stops early once it is confident.",
     )
+    critique: bool = Field(
+        default=True,
+        description="Show a reflection the proposal and the concern. Without them it is a fresh "
+        "sample.",
+    )
     context_retrieval: bool = Field(
         default=True,
         description="Reflect once more, with the whole history, on a step that is still doubtful.",
@@ -236,7 +241,8 @@ LOCAL_SUREFOOT: dict[str, Any] = {
     "evidence_chars": 600,
     "evidence_floor": 0.25,
 }
-LOCAL_ACTING: dict[str, Any] = {"step_tokens": 160, "evidence_chars": 3000}
+LOCAL_ACTING: dict[str, Any] = {"step_tokens": 160, "evidence_chars": 4500}
+LOCAL_SUREFOOT_ACTING: dict[str, Any] = {"verbalize": False, "critique": False}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "surefoot": {},
@@ -266,7 +272,7 @@ def preset_settings(preset: str, *, local: bool, acting: bool = False) -> Settin
         raise UsageError(f"Unknown preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
     values = PRESETS[preset]
     if local and acting:
-        values = LOCAL | LOCAL_ACTING | values
+        values = LOCAL | LOCAL_ACTING | (LOCAL_SUREFOOT_ACTING if preset == "surefoot" else values)
     elif local:
         values = LOCAL | (LOCAL_SUREFOOT if preset == "surefoot" else values)
     return Settings(**values)

@@ -12,7 +12,7 @@ from surefoot.state.records import Passage
 class Example(NamedTuple):
     request: str
     reply: str
-    confidence: float = 0.9
+    confidence: float | None = 0.9
     explanation: str = "The notes state it."
 
 
@@ -29,9 +29,10 @@ class Prompt:
         turns: list[BaseMessage] = [SystemMessage(system)]
         for example in self.examples:
             stated = f"\nConfidence: {example.confidence}\nExplanation: {example.explanation}"
+            is_stated = verbalize and example.confidence is not None
             turns += (
                 HumanMessage(example.request),
-                AIMessage(example.reply + (stated if verbalize else "")),
+                AIMessage(example.reply + (stated if is_stated else "")),
             )
         return [*turns, HumanMessage(request)]
 
@@ -170,14 +171,13 @@ class Prompts:
         f"and you will be shown its result:\nCall: <tool>(<arguments as a JSON object>)\n{_FINISH}",
         (
             Example(
-                f"{_STOCK_TASK}\nAllowed: Call, Answer.",
+                _STOCK_TASK,
                 'Call: stock({"item": "lamp"})',
                 0.9,
                 "The tool gives the count, though the item may go by another name.",
             ),
             Example(
-                f'{_STOCK_TASK}\nSteps so far:\n1. Call: stock({{"item": "lamp"}}) / 12 left\n'
-                "Allowed: Call, Answer.",
+                "> 12 left",
                 "Answer: 12",
                 0.95,
                 "The result states it.",

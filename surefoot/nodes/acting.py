@@ -4,20 +4,22 @@ Only the model can tell what a tool is for and when a task is done. So it picks 
 those that the budget allows, and none is made by rule.
 """
 
-import textwrap
+import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from langchain_core.messages import BaseMessage
 
 from surefoot.model.reply import Reply
-from surefoot.nodes.briefing import (
-    FULL_HISTORY_EVIDENCE,
+from surefoot.nodes.briefing import FULL_HISTORY_EVIDENCE, Briefing
+from surefoot.nodes.history import (
     LABELS,
     MAX_MEMORY_FIELD_CHARS,
-    Briefing,
+    Recalled,
+    as_log,
+    as_turns,
     latest,
 )
 from surefoot.nodes.kit import Kit
@@ -26,7 +28,6 @@ from surefoot.nodes.reading import read_call_or_report
 from surefoot.nodes.situation import STEPS_TO_SEARCH, Situation
 from surefoot.nodes.toolbox import Toolbox
 from surefoot.policy.excerpts import excerpts
-from surefoot.policy.text import shorten
 from surefoot.prompts import notes
 from surefoot.state.records import Action, Decision, Move, Step
 
@@ -69,23 +70,25 @@ class ActingBriefing(Briefing):
 
     def messages(self, *extra: str, verbalize: bool) -> list[BaseMessage]:
         prompts, state = self.prompts, self.now.state
+        in_text = "tool" in self.menu and not self._is_native
         if self.menu == ["answer"]:
             prompt = prompts.conclude
         else:
             prompt = prompts.call_natively if self._is_native else prompts.call_in_text
-        # What stays the same from step to step comes first, so that it can be cached.
-        sections = [
-            self.toolbox.listing if "tool" in self.menu and not self._is_native else "",
-            state["conversation"],
-            f"Task: {self.now.question.text}",
-            self._notes(),
-            self._recent_memory(),
-            self._results(),
-            self._allowance() if len(self.menu) > 1 else "",
-            *extra,
-        ]
+        tools, steps = self.toolbox.listing if in_text else "", self._steps()
+        opening = _joined(tools, state["conversation"], f"Task: {self.now.question.text}")
+        if in_text and steps:
+            # Shown a log, a small model goes on to write the log's next results too. And it heeds
+            # the end of a request most, so the latest result goes there.
+            turns, result = as_turns(opening, steps)
+            prompt = replace(prompt, examples=[*prompt.examples, *turns])
+            sections = [self._notes(), self._allowance(), result]
+        else:
+            # With native calls, turns of text would tempt the model to write its next call as one.
+            log = as_log([step.line for step in steps])
+            sections = [opening, self._notes(), log, self._allowance()]
         return prompt.messages(
-            "\n".join(filter(None, sections)),
+            _joined(*sections, *extra),
             today=state["today"],
             verbalize=prompts.verbalize if verbalize else "",
         )
@@ -105,42 +108,51 @@ class ActingBriefing(Briefing):
     def _is_native(self) -> bool:
         return "tool" in self.menu and self.toolbox.is_native(self.now.settings)
 
-    def _in_sight(self, action: Action) -> list[tuple[int, Step]]:
-        """The numbered steps of one kind whose evidence may be shown."""
+    def _in_sight(self, action: Action) -> dict[int, int]:
+        """Evidence that may be shown from steps of one kind, and the last step to find each."""
         first = 0 if self.now.settings.keep_evidence else self._first_visible()
-        numbered = list(enumerate(self.history, 1))[first:]
-        return [(number, step) for number, step in numbered if step["action"] == action]
+        steps = enumerate(self.history[first:], first)
+        return {i: at for at, step in steps if step["action"] == action for i in step["passages"]}
 
     def _notes(self) -> str:
-        evidence = self.now.state["evidence"]
-        found = [evidence[i] for _, step in self._in_sight("search") for i in step["passages"]]
+        found = [self.now.state["evidence"][index] for index in self._in_sight("search")]
         shown = excerpts(self.now.question, found, self._evidence_chars)
         return f"Notes:\n{notes(shown)}" if shown else ""
 
-    def _recent_memory(self) -> str:
-        """Even the whole history has a limit."""
-        heading, *lines = self._memory().split("\n")
-        limit = self.now.settings.evidence_chars
-        return "\n".join([heading, *latest(lines, limit and limit * FULL_HISTORY_EVIDENCE)])
+    def _steps(self) -> list[Recalled]:
+        """The window's steps, and any earlier ones whose output is still shown."""
+        window = range(self._first_visible(), len(self.history))
+        results = {at: self.history[at]["observation"] for at in window} | self._outputs()
+        steps = [self._recalled(at, results[at]) for at in sorted(results)]
+        # Even the whole history has a limit.
+        usual, for_outputs = self.now.settings.evidence_chars, self._evidence_chars
+        for_lines = self.chars // 2 if self.chars else usual and usual * FULL_HISTORY_EVIDENCE
+        limit = for_lines and for_outputs and for_lines + for_outputs
+        return steps[-len(latest((step.line for step in steps), limit)) :]
 
-    def _results(self) -> str:
-        """The outputs that the memory does not hold in full. The latest win: state moves on."""
-        blocks: dict[int, str] = {}
-        for number, step in self._in_sight("tool"):
-            for index in step["passages"]:
-                output = self.now.state["evidence"][index]["text"]
-                blocks.pop(index, None)
-                if number <= self._first_visible() or output != step["observation"]:
-                    call = shorten(step["content"][0], MAX_MEMORY_FIELD_CHARS)
-                    # Every line is marked, so that no output can pose as a part of the prompt.
-                    quoted = textwrap.indent(output, "> ", lambda line: True)
-                    blocks[index] = f"Result of step {number}, {call}:\n{quoted}"
-        return "\n".join(latest(blocks.values(), self._evidence_chars))
+    def _outputs(self) -> dict[int, str]:
+        """By step, as many whole outputs as fit. The latest win: state moves on."""
+        outputs: dict[int, str] = {}
+        room = self._evidence_chars or sys.maxsize
+        for index, at in sorted(self._in_sight("tool").items(), key=lambda pair: -pair[1]):
+            output = self.now.state["evidence"][index]["text"]
+            if len(output) > room:
+                return outputs or {at: f"{output[:room]}…"}
+            outputs[at] = output
+            room -= len(output) + min(len(self.history[at]["content"][0]), MAX_MEMORY_FIELD_CHARS)
+        return outputs
 
     def _allowance(self) -> str:
-        parts = [f"Allowed: {', '.join(LABELS[action] for action in self.menu)}."]
-        if "search" in self.menu:
-            parts.append(self.prompts.may_search)
+        if self.menu == ["answer"]:
+            return ""
+        parts = []
+        if "search" in self.menu:  # the instructions offer the other two
+            labels = ", ".join(LABELS[action] for action in self.menu)
+            parts += [f"Allowed: {labels}.", self.prompts.may_search]
         if self.now.settings.chooser != "model" and self.now.settings.budget.tool_calls is not None:
             parts.append(f"Calls left: {self.now.balance.tool_calls_left}.")
         return " ".join(parts)
+
+
+def _joined(*sections: str) -> str:
+    return "\n".join(filter(None, sections))

@@ -1,30 +1,23 @@
 """What the model is shown when it writes a move, and how its reply is read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from langchain_core.messages import BaseMessage
 
 from surefoot.model.reply import Reply
+from surefoot.nodes.history import LABELS, Recalled, as_log, latest
 from surefoot.nodes.reading import read_move
 from surefoot.nodes.situation import Situation
 from surefoot.policy import tree
 from surefoot.policy.excerpts import excerpts
 from surefoot.policy.narrow import last_hop
-from surefoot.policy.text import one_line, shorten
 from surefoot.prompts import Prompts, request
 from surefoot.state.records import Action, Decision, Move, Passage, Step
 
-LABELS: dict[Action, str] = {
-    "search": "Search",
-    "decompose": "Plan",
-    "answer": "Answer",
-    "tool": "Call",
-}
 FULL_HISTORY_EVIDENCE = 4  # times the usual limit
 MIN_PROSE_EVIDENCE_CHARS = 1800  # a "why" draws on more than the one sentence that matters most
-MAX_MEMORY_FIELD_CHARS = 400
 
 
 @dataclass(frozen=True)
@@ -114,17 +107,13 @@ class Briefing:
         return question.text, excerpts(question, evidence, limit, settings.evidence_floor)
 
     def _memory(self) -> str:
-        """AUQ's memory: each step's action, observation, confidence and explanation."""
-        lines = []
-        for number, step in list(enumerate(self.history, 1))[self._first_visible() :]:
-            fields = [written(step), step["observation"]]
-            if self.now.settings.memory and step["confidence"] is not None:
-                fields.append(f"Confidence {step['confidence']:.2f}. {step['explanation']}")
-            line = " / ".join(shorten(one_line(f), MAX_MEMORY_FIELD_CHARS) for f in fields if f)
-            lines.append(f"{number}. {line}")
-        if self.chars:
-            lines = latest(lines, self.chars // 2)
-        return "\n".join(["Steps so far:", *lines]) if lines else ""
+        window = range(self._first_visible(), len(self.history))
+        lines = (self._recalled(at, self.history[at]["observation"]).line for at in window)
+        return as_log(latest(lines, self.chars and self.chars // 2))
+
+    def _recalled(self, at: int, result: str) -> Recalled:
+        with_confidence = self.now.settings.memory and at >= self._first_visible()
+        return Recalled(at + 1, self.history[at], result, with_confidence)
 
     def _direction(self) -> str:
         parent, direction = tree.frontier(self.history)
@@ -141,19 +130,3 @@ class Briefing:
         left = self.now.balance.tool_calls_left
         searches = "" if self.now.settings.budget.tool_calls is None else f" Searches left: {left}."
         return f"{allowed}{searches} Suggested: {LABELS[self.decision['recommended']]}."
-
-
-def written(move: Move) -> str:
-    return f"{LABELS[move['action']]}: {' | '.join(move['content'])}"
-
-
-def latest(texts: Iterable[str], limit: int | None) -> list[str]:
-    """As many of the last texts as fit. The very last is shortened if it must be."""
-    kept: list[str] = []
-    for text in reversed(list(texts)):
-        if limit is not None:
-            if len(text) > limit:
-                return kept or [f"{text[:limit]}…"]
-            limit -= len(text)
-        kept.insert(0, text)
-    return kept

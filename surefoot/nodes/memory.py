@@ -9,7 +9,7 @@ from surefoot.meter import Meter
 from surefoot.nodes.grounding import grounding_of
 from surefoot.nodes.kit import Kit
 from surefoot.nodes.situation import Situation
-from surefoot.policy.calls import REPEAT_PENALTY, fruitless_repeats
+from surefoot.policy.calls import REPEAT_PENALTY
 from surefoot.policy.confidence import limit_unsupported
 from surefoot.policy.queries import new_queries
 from surefoot.policy.replies import does_not_know
@@ -59,8 +59,7 @@ def assessed(
 def _call_confidence(now: Situation, step: Step, belief: float | None) -> float | None:
     """The model's belief, halved for each time that this call has brought nothing new."""
     beliefs = [each for each in (belief, step["token_probability"]) if each is not None]
-    repeats = fruitless_repeats(now.results_of(step, now.steps))
-    return fmean(beliefs) * REPEAT_PENALTY**repeats if beliefs else None
+    return fmean(beliefs) * REPEAT_PENALTY ** now.repeats_of(step) if beliefs else None
 
 
 def completed(now: Situation, meter: Meter, **outcome: Any) -> Update:

@@ -27,6 +27,9 @@ def read_call_or_report(reply: Reply, toolbox: Toolbox) -> Move | None:
     # Words beside a call that was cut off are not the answer.
     if move is None and not (reply.message.tool_calls or reply.message.invalid_tool_calls):
         move = parse_move(reply.text, cut=reply.cut)
+        # A call under the label "Answer" may be a slip or a report, so it is neither run nor given.
+        if move and toolbox.is_call(move["content"][0]):
+            return None
         if move:
             move = markup.tidied(move, short=False)
     return move and markup.unshielded(move)

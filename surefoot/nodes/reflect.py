@@ -3,13 +3,15 @@
 from surefoot.concurrency import gather
 from surefoot.meter import Meter
 from surefoot.nodes.acting import briefing_for
-from surefoot.nodes.briefing import Briefing, written
+from surefoot.nodes.briefing import Briefing
+from surefoot.nodes.history import written
 from surefoot.nodes.kit import Kit
 from surefoot.nodes.memory import assessed
 from surefoot.nodes.situation import STEPS_TO_ANSWER, Situation
+from surefoot.policy.calls import REPEAT_DOUBT, REPEAT_PENALTY
 from surefoot.policy.confidence import discount_rise, doubts
 from surefoot.policy.consistency import TEMPERATURE, Vote, is_prose, vote
-from surefoot.policy.markup import without_account
+from surefoot.policy.markup import has_answer_label, without_account
 from surefoot.state.records import Move, Reflection, Step
 from surefoot.state.schema import Update
 
@@ -29,7 +31,12 @@ async def reflect(now: Situation, meter: Meter, kit: Kit) -> Update:
         full_history=now.state["full_history"],
     )
     if samples:
-        result = vote(samples, count, kit.policies.equivalent)
+        result = vote(
+            samples,
+            count,
+            kit.policies.equivalent,
+            lambda move: REPEAT_PENALTY ** now.repeats_of(move),
+        )
         # Samples alike to the letter may be one deterministic reply, counted several times.
         varied = kit.sets_temperature or any(sample != samples[0] for sample in samples)
         if now.settings.confidence == "weighed" and is_prose(result.winner):
@@ -46,7 +53,11 @@ async def _sample(briefing: Briefing, meter: Meter, step: Step) -> Move | None:
     """Revise the step until it is confident, or the depth or this sample's share is used up."""
     now, prompts = briefing.now, briefing.prompts
     latest: Move | None = None
-    concern = " ".join([step["explanation"], *(doubts(step["signals"]) if step["signals"] else [])])
+    found = (
+        doubts(step["signals"]) if step["signals"] else [REPEAT_DOUBT] * bool(now.repeats_of(step))
+    )
+    concern = " ".join([step["explanation"], *found])
+    verbalize = now.settings.verbalize or not now.has_tools
     for _ in range(now.settings.reflection_depth):
         previous = latest or step
         stated = previous["stated_confidence"]
@@ -56,14 +67,17 @@ async def _sample(briefing: Briefing, meter: Meter, step: Step) -> Move | None:
             concern=(latest["explanation"] if latest else concern).strip() or "It may be wrong.",
         )
         hint = prompts.full_history if now.state["full_history"] else ""
-        messages = briefing.messages(task, hint, verbalize=True)
+        messages = briefing.messages(
+            *([task, hint] if now.settings.critique else []), verbalize=verbalize
+        )
         reply = await meter.generate(
             messages,
             now.settings.step_tokens,
             temperature=TEMPERATURE,
-            options=briefing.request_options(verbalize=True),
+            options=briefing.request_options(verbalize=verbalize),
         )
-        if (revised := briefing.read(reply)) is None:
+        revised = briefing.read(reply)
+        if not (reply and revised) or _only_comments(step, revised, reply.text):
             break
         wants_prose = now.has_tools or now.question.kind == "explain"
         latest = revised if wants_prose else without_account(revised)
@@ -71,6 +85,11 @@ async def _sample(briefing: Briefing, meter: Meter, step: Step) -> Move | None:
         if is_sure or meter.output_tokens_left < now.balance.sample_tokens:
             break
     return latest
+
+
+def _only_comments(step: Step, revised: Move, text: str) -> bool:
+    """Unlabelled text is read as an answer, but "I will keep it" must not end a task."""
+    return step["action"] == "tool" and revised["action"] == "answer" and not has_answer_label(text)
 
 
 def _can_be_taken(now: Situation, move: Move) -> bool:
@@ -82,6 +101,8 @@ def _can_be_taken(now: Situation, move: Move) -> bool:
 
 def _corrected(now: Situation, kit: Kit, step: Step, result: Vote, agreement: float | None) -> Step:
     corrected: Step = step | result.winner  # type: ignore[assignment]
+    if "thought" not in result.winner:
+        corrected.pop("thought", None)
     if now.settings.confidence == "stated":
         return assessed(now, kit, corrected, result.score, agreement)
     if result.winner["stated_confidence"] is None:

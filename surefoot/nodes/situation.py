@@ -5,13 +5,13 @@ from functools import cached_property
 
 from surefoot.config import Settings
 from surefoot.policy import tree
-from surefoot.policy.calls import arguments_of, name_of
+from surefoot.policy.calls import arguments_of, fruitless_repeats, name_of
 from surefoot.policy.confidence import lacks_a_fact
 from surefoot.policy.instructions import is_instruction
 from surefoot.policy.question import Question, analyse
 from surefoot.policy.replies import does_not_know
 from surefoot.state.budget import Balance, has_overrun, is_down
-from surefoot.state.records import Step, StopReason
+from surefoot.state.records import Move, Step, StopReason
 from surefoot.state.schema import State, settings_of
 
 # Graph steps that remain to be run when a node starts on each of these, itself included.
@@ -79,10 +79,15 @@ class Situation:
         return self.has_tools and is_instruction(self.question.text)
 
     @staticmethod
-    def results_of(call: Step, steps: Sequence[Step]) -> list[tuple[str, list[int]]]:
+    def results_of(call: Move, steps: Sequence[Step]) -> list[tuple[str, list[int]]]:
         """What came of this very call, each time that it was made in `steps`."""
         made = (s for s in steps if s["action"] == "tool" and s["content"] == call["content"])
         return [(step["observation"], step["passages"]) for step in made if step["observation"]]
+
+    def repeats_of(self, move: Move) -> int:
+        """How often this call has brought nothing new. Only a weighed confidence heeds that."""
+        is_heeded = move["action"] == "tool" and self.settings.confidence == "weighed"
+        return fruitless_repeats(self.results_of(move, self.steps)) if is_heeded else 0
 
     @property
     def call_problem(self) -> str | None:
@@ -139,6 +144,14 @@ class Situation:
         """AUQ's gate. An unknown confidence counts as low; a search made by rule needs none."""
         if self.step["author"] == "rule":
             return False
+        settings = self.settings
+        if (
+            self.step["action"] == "tool"
+            and settings.confidence == "weighed"
+            and not settings.verbalize
+        ):
+            # Many calls may do equally well, so a low token probability is no cause for doubt.
+            return self.repeats_of(self.step) > 0
         return (self.step["confidence"] or 0) < self.settings.confidence_threshold
 
     @property

@@ -8,7 +8,7 @@ from langchain_core.tools import BaseTool, ToolException
 
 from surefoot.concurrency import call
 from surefoot.meter import Meter
-from surefoot.nodes.briefing import MAX_MEMORY_FIELD_CHARS
+from surefoot.nodes.history import MAX_MEMORY_FIELD_CHARS
 from surefoot.nodes.kit import Kit
 from surefoot.nodes.memory import completed
 from surefoot.nodes.situation import Situation

@@ -14,7 +14,7 @@ from surefoot.errors import UsageError
 from surefoot.model.capped import CappedModel
 from surefoot.model.reply import Reply
 from surefoot.model.tool_calls import stated_in, with_confidence, without_confidence
-from surefoot.policy.calls import call_move, parse_call
+from surefoot.policy.calls import call_move, name_of, parse_call
 from surefoot.policy.replies import parse_stated
 from surefoot.policy.text import one_line
 from surefoot.state.records import Move
@@ -55,6 +55,10 @@ class Toolbox:
     def listing(self) -> str:
         """The tools, for a model that calls them in text."""
         return "\n".join(["Tools:", *map(_described, self._schemas)])
+
+    def is_call(self, text: str) -> bool:
+        """Whether the text is nothing but a call to one of the tools."""
+        return name_of(text) in self.tools and text.endswith(")")
 
     def read(self, reply: Reply) -> Move | None:
         """The reply's first call, native or written. One step runs one call."""

@@ -10,14 +10,18 @@ from surefoot.policy.replies import MAX_REPLY_CHARS, parse_stated
 from surefoot.state.records import Move
 
 REPEAT_PENALTY = 0.5
+REPEAT_DOUBT = "That call was made before, and would bring nothing new."
 
 _LABEL = r"^[ \t>#*-]{0,8}"
+_COLON = r"\**[ ]?[:：][* `]*"
 _CALL = re.compile(
-    rf"(?P<label>{_LABEL}(?:call|action)\**[ ]?[:：][* `]*)?(?(label)|\A)(?P<name>[\w.-]+)"
+    rf"(?:(?P<label>{_LABEL}(?:call|action){_COLON})|{_LABEL}search{_COLON}|\A)"
+    r"(?P<name>[\w.-]+)"
     r"(?:\s+action input)?:?[ ]*",
     re.IGNORECASE | re.MULTILINE,
 )
 _OTHER_MOVE = re.compile(rf"{_LABEL}(?:(?:final )?answer|search)\**[ ]?[:：]", re.I | re.M)
+_THOUGHT = re.compile(rf"{_LABEL}thought{_COLON}(.+)", re.I | re.M)
 _REACT_VERBS = ("search", "answer", "plan")  # `parse_move` reads these
 _STATED = re.compile(r"\s(?=confidence\W{1,5}\d)|\n|\Z", re.IGNORECASE)
 
@@ -38,7 +42,10 @@ def parse_call(
     arguments, end = _arguments(rest, parameters.get(name, ()))
     if cut and (isinstance(arguments, str) or "\n" not in rest[end:]):
         return None
-    return call_move(name, arguments, *parse_stated(rest[end:]))
+    move = call_move(name, arguments, *parse_stated(rest[end:]))
+    if thought := _THOUGHT.search(text, 0, found.start()):
+        move["thought"] = thought[1].strip()
+    return move
 
 
 def call_move(

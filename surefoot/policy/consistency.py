@@ -47,16 +47,26 @@ def equivalent(first: Move, second: Move) -> bool:
 
 
 def vote(
-    samples: Sequence[Move], asked: int, same: Callable[[Move, Move], bool] = equivalent
+    samples: Sequence[Move],
+    asked: int,
+    same: Callable[[Move, Move], bool] = equivalent,
+    weight: Callable[[Move], float] = lambda move: 1.0,
 ) -> Vote:
-    """`asked` counts unreadable samples too. Ties go to size, then confidence, then order."""
+    """`asked` counts unreadable samples too. Ties go to size, then confidence, then order.
 
-    def standing(sample: Move) -> tuple[float, int, float]:
+    `weight` scales a move's votes for the choice of winner, and leaves its score as it is.
+    """
+
+    def backing(sample: Move) -> tuple[float, int]:
         backers = [_confidence(other) for other in samples if same(sample, other)]
-        return round(sum(backers) / asked, 9), len(backers), _confidence(sample)
+        return round(sum(backers) / asked, 9), len(backers)
+
+    def standing(sample: Move) -> tuple[float, ...]:
+        (score, backers), scale = backing(sample), weight(sample)
+        return scale * score, scale * backers, _confidence(sample), scale
 
     winner = max(samples, key=standing)
-    score, backers, _ = standing(winner)
+    score, backers = backing(winner)
     return Vote(winner, score, backers / asked)
 
 

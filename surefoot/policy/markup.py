@@ -142,6 +142,10 @@ def as_unknown(move: Move) -> Move:
     return move
 
 
+def has_answer_label(text: str) -> bool:
+    return bool(_ANSWER_LABEL.search(relabelled(text)))
+
+
 def shielded(report: str) -> str:
     """Hide lines such as "Plan: Pro" or "Action: none" in a report, which would pass for moves."""
     answer = _ANSWER_LABEL.search(report)

@@ -124,6 +124,7 @@ class Move(TypedDict):
     stated_confidence: float | None
     explanation: str
     token_probability: float | None
+    thought: NotRequired[str]  # what the model wrote under that label before a call
 
 
 class Signals(TypedDict):

@@ -5,7 +5,7 @@ import pytest
 from surefoot import UsageError
 from surefoot.cli import eval as evaluate
 from surefoot.cli import main
-from surefoot.evals.environments import METHODS, Observation, evaluate_in
+from surefoot.evals.environments import METHODS, Guide, Observation, evaluate_in
 from surefoot.evals.environments.webshop import WebShop
 from surefoot.testing import ScriptedModel
 from tests.world import says
@@ -15,6 +15,7 @@ class Corridor:
     """Two steps forward win."""
 
     name = "corridor"
+    guide = Guide("Doors lie ahead.")
     tasks = ("a", "b")
 
     def __init__(self):
@@ -59,7 +60,10 @@ def test_every_method_sees_the_valid_actions_and_stops_when_the_game_does(method
     assert corridor.taken == ["forward 0", "forward 1"]
     assert (row["success"], row["steps"], row["stop_reason"]) == (True, 2, "done")
     assert row["model_calls"] == len(model.requests) == 2 * CALLS_A_STEP.get(method, 1)
-    remembers = "Confidence 0." in model.requests[-1].prompt
+    rules, *_, earlier, _ = model.requests[-1].messages
+    assert rules.text.startswith("Doors lie ahead.")
+    assert 'Call: do({"action": "forward 0"})' in earlier.text
+    remembers = "Confidence: 0." in earlier.text
     assert remembers == (method in ("surefoot", "auq", "memory-only"))
 
 
@@ -77,7 +81,8 @@ def test_reflexion_tries_again_with_its_lesson_and_pays_for_both(tmp_path):
     def script(request):
         if "Valid actions" not in request.prompt:
             return "Keep moving."
-        return first_valid(request) if "Keep moving." in request.prompt else do("wait", request)
+        has_learnt = any("Keep moving." in message.text for message in request.messages)
+        return first_valid(request) if has_learnt else do("wait", request)
 
     (row,), _ = play(script, tmp_path, method="reflexion", budget={"tool_calls": 3})
     assert (row["success"], row["trials"], row["steps"], row["model_calls"]) == (True, 2, 5, 6)
@@ -142,7 +147,8 @@ def test_webshop_rewards_what_was_bought(shop, clicks, reward):
 def test_webshop_pages_and_refusals(shop):
     assert "Find me a mug with color: teal, and price lower than" in visit(shop).text
     assert "click[next >]" in visit(shop, "search[peg]").actions
-    assert visit(shop, "search[peg]", "click[next >]").text.count("Tent peg") == 1
+    assert visit(shop, "search[peg]", "click[next >]", "click[next >]").text.count("Tent") == 1
+    assert visit(shop, "search[peg]", "search[mug]").text == "Invalid action."
     assert "0 results" in visit(shop, 'search[":*(]').text
     assert visit(shop, "click[buy now]") == Observation("Invalid action.", ["search[<words>]"])
     (shop / "documents.jsonl").write_text('{"contents": ""}')

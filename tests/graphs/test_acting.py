@@ -13,6 +13,7 @@ from surefoot.cli.ask import step_line
 from surefoot.meter import holds
 from surefoot.model.capped import CappedModel
 from surefoot.nodes.tool import LOST
+from surefoot.policy.calls import REPEAT_DOUBT
 from surefoot.testing import ScriptedModel
 from surefoot.trace import trace_view
 from tests.servers.openai import OpenAIServer, Say
@@ -250,14 +251,16 @@ def test_a_call_in_flight_at_a_crash_is_charged_and_not_run_again():
 
 @pytest.mark.parametrize("limit", range(6, 16))
 def test_it_finalizes_under_any_recursion_limit(limit):
-    shop = Shop(lambda r: says(SHIP if "Allowed" in r.prompt else "Answer: Sent.", 0.5))
+    shop = Shop(lambda r: says(SHIP if "Tools:" in r.messages[1].text else "Answer: Sent.", 0.5))
     assert shop.agent.invoke(ORDER, {"recursion_limit": limit})["answer"] == "Sent."
 
 
 def test_the_prompt_stays_bounded_over_200_steps_even_with_the_whole_history():
     count = itertools.count()
     shop = Shop(
-        lambda r: says(f'Call: stock("{next(count)}")' if "Allowed" in r.prompt else "unknown"),
+        lambda r: says(
+            f'Call: stock("{next(count)}")' if "Tools:" in r.messages[1].text else "unknown"
+        ),
         lambda item: f"{item} " * 300,
         budget=Budget(tool_calls=200, output_tokens=None),
         max_steps=250,
@@ -265,9 +268,9 @@ def test_the_prompt_stays_bounded_over_200_steps_even_with_the_whole_history():
         evidence_chars=2000,
     )
     shop.agent.invoke(QUESTION)
-    sizes = [len(request.prompt) for request in shop.model.requests[:200]]
+    sizes = [sum(len(m.text) for m in r.messages) for r in shop.model.requests[:200]]
     assert len(shop.ran) == 200
-    assert max(sizes) < 11_000
+    assert max(sizes) < 12_000
     assert "198 " * 299 in shop.model.requests[199].prompt
 
 
@@ -290,3 +293,48 @@ def test_bad_tools_are_refused():
     for tools in ([twin, twin], [lambda: 1], ["stock"], twin):
         with pytest.raises(UsageError):
             build_agent(ScriptedModel([""]), tools=tools)
+
+
+def test_calls_in_text_are_remembered_as_turns_that_only_grow():
+    replies = [says(f"Thought: Count first.\n{STOCK}"), says(SHIP), says("Answer: Sent.")]
+    shop = Shop(replies, lambda argument: f"{argument}\nis ready")
+    shop.agent.invoke(ORDER)
+    _, second, third = ([m.text for m in request.messages] for request in shop.model.requests)
+    assert third[: len(second) - 1] == second[:-1]
+    assert third[-4].startswith(f"Thought: Count first.\n{STOCK}\nConfidence: 0.95")
+    assert third[-3] == "> lamp\n> is ready"
+    assert third[-1].endswith("\n> Ada\n> is ready")
+
+
+@pytest.mark.parametrize("comment", ["I will keep the proposal.", 'Answer: ship({"to": "Bo"})'])
+def test_a_reflection_that_only_comments_neither_ends_the_task_nor_acts(comment):
+    shop = Shop([says(SHIP, 0.3), *[says(comment)] * 3, says("Answer: Sent.")])
+    assert shop.agent.invoke(ORDER)["answer"] == "Sent."
+    assert shop.ran == ["Ada"]
+
+
+def test_a_call_labelled_as_a_search_is_a_call():
+    shop = Shop([says('Search: stock({"item": "lamp"})'), says("Answer: 412")])
+    assert shop.agent.invoke(QUESTION)["answer"] == "412"
+    assert shop.ran == ["lamp"]
+
+
+def test_a_reflection_is_told_of_a_repeat_and_a_new_call_outvotes_it():
+    samples = [says(STOCK), says(STOCK), says(SHIP)]
+    shop = Shop([says(STOCK), says(STOCK), *samples, says("Answer: Sent.")])
+    shop.agent.invoke(ORDER)
+    assert REPEAT_DOUBT in shop.model.requests[2].prompt
+    assert shop.ran == ["lamp", "Ada"]
+
+
+def test_with_no_stated_confidence_only_a_repeat_is_sampled_again():
+    shop = Shop(
+        [STOCK, STOCK, SHIP, SHIP, SHIP, "Answer: Sent."],
+        verbalize=False,
+        critique=False,
+        confidence_threshold=0,
+    )
+    result = shop.agent.invoke(ORDER)
+    assert shop.ran == ["lamp", "Ada"]
+    assert [len(step["reflections"]) for step in result["steps"]] == [0, 1, 0]
+    assert shop.model.requests[2].messages == shop.model.requests[1].messages

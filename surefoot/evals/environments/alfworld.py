@@ -11,17 +11,21 @@ from pathlib import Path
 from typing import Any
 
 from surefoot.errors import UsageError
+from surefoot.evals.environments import guides
 from surefoot.evals.environments.base import Observation
 from surefoot.evals.fingerprints import short_name
 
 GAME_FILE = "game.tw-pddl"
 BANNER = "-= Welcome to TextWorld, ALFRED! =-"
+GO = "go to "
 
 _engine = threading.Lock()  # its parser and its planner keep global state
 
 
 class ALFWorld:
     """The games under one split's folder, such as `json_2.1.1/valid_seen`."""
+
+    guide = guides.ALFWORLD
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         if find_spec("alfworld") is None:
@@ -63,7 +67,9 @@ class _Game:
 
 def _observed(state: Any) -> Observation:
     text, won = state.feedback.removeprefix(BANNER).strip(), bool(state["won"])
-    return Observation(text, state["admissible_commands"], reward=float(won), done=won)
+    # The task lists the places already, and there are dozens.
+    here = [action for action in state["admissible_commands"] if not action.startswith(GO)]
+    return Observation(text, [*here, f"{GO}<place>"], reward=float(won), done=won)
 
 
 def _is_playable(file: Path) -> bool:

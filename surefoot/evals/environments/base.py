@@ -11,6 +11,33 @@ class Observation(NamedTuple):
     done: bool = False
 
 
+class Turn(NamedTuple):
+    """One step of a walkthrough. The first thing `seen` is the task."""
+
+    seen: str
+    reason: str
+    action: str
+    confidence: float = 0.9
+
+
+_WATERING = (
+    Turn(
+        "Water the fern.",
+        "I need something to carry water, and a shed may have it.",
+        "enter shed",
+        0.8,
+    ),
+    Turn("You see a can.", "A can will carry water.", "lift can"),
+)
+
+
+class Guide(NamedTuple):
+    """What every method is told of an environment, before its task."""
+
+    rules: str = ""
+    walkthroughs: Sequence[Sequence[Turn]] = (_WATERING,)
+
+
 class Game(Protocol):
     """One task. Several games may be played at once, on different threads."""
 
@@ -24,6 +51,9 @@ class Game(Protocol):
 class Environment(Protocol):
     @property
     def name(self) -> str: ...
+
+    @property
+    def guide(self) -> Guide: ...
 
     @property
     def tasks(self) -> Sequence[str]:

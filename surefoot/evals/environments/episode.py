@@ -1,25 +1,23 @@
 """Play one task with one method."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
-from langchain_core.messages import BaseMessage
-
 from surefoot.concurrency import run_blocking
 from surefoot.config import Settings
-from surefoot.evals.environments.base import Game
+from surefoot.evals.environments.base import Game, Guide
 from surefoot.evals.environments.methods import LESSON, Method
+from surefoot.evals.environments.prompting import Helped, prompt_for
 from surefoot.evals.log import Attempt
 from surefoot.evals.methods import attempt
 from surefoot.graphs.agent import build_agent
 from surefoot.graphs.compiled import LIFTED_LIMIT
 from surefoot.meter import Meter, new_hold
 from surefoot.model.capped import CappedModel
-from surefoot.nodes.briefing import written
+from surefoot.nodes.history import written
 from surefoot.policy.text import one_line, shorten
-from surefoot.prompts import Prompt
+from surefoot.prompts import Prompts
 from surefoot.state.budget import Balance
 from surefoot.state.records import Charge, Step
 
@@ -36,11 +34,11 @@ class Episode:
         self.steps = self.trials = 0
         self._method, self._model, self._settings = method, model, settings
 
-    def play(self, game: Game) -> Attempt:
+    def play(self, game: Game, guide: Guide) -> Attempt:
         ledger: list[Charge] = []
         lessons: list[str] = []
         while True:
-            state = self._trial(game, lessons)
+            state = self._trial(game, guide, lessons)
             ledger += state["ledger"]
             is_last = self.trials == self._method.trials or self.reward >= 1
             if is_last or attempt(ledger, state["stop_reason"])["error"]:
@@ -56,7 +54,7 @@ class Episode:
             actions=[f"{written(step)} -> {step['observation']}" for step in steps],
         )
 
-    def _trial(self, game: Game, lessons: Sequence[str]) -> dict[str, Any]:
+    def _trial(self, game: Game, guide: Guide, lessons: Sequence[str]) -> dict[str, Any]:
         seen = game.reset()
         self.goal, self.reward, self.trials = seen.text, 0.0, self.trials + 1
         valid = list(seen.actions)
@@ -68,12 +66,9 @@ class Episode:
             valid[:], self.reward, self.steps = seen.actions, seen.reward, self.steps + 1
             return seen.text
 
-        own = self._method.prompts
-        prompts = replace(
-            own,
-            call_in_text=_Helped(own.call_in_text.instructions, own.call_in_text.examples, valid),
-            call_natively=_Helped(own.call_natively.instructions, (), valid),
-        )
+        prompt = prompt_for(guide, valid, thinks=self._method.thinks)
+        natively = Helped(f"{guide.rules}\n{Prompts.call_natively.instructions}".strip(), (), valid)
+        prompts = Prompts(call_in_text=prompt, call_natively=natively, reflect=self._method.reflect)
         agent = build_agent(self._model, tools=[do], prompts=prompts, **dict(self._settings))
         task = "\n".join([self.goal, *(f"From a failed try: {each}" for each in lessons if each)])
         limit = self._settings.budget.tool_calls
@@ -100,21 +95,10 @@ class Episode:
 
     def _confidence(self, step: Step) -> float | None:
         """A method that states none has at most the agreement of its samples."""
-        if self._settings.verbalize or not step["reflections"]:
+        has_own = self._settings.verbalize or self._settings.confidence == "weighed"
+        if has_own or not step["reflections"]:
             return step["confidence"]
         last = step["reflections"][-1]
         count = self._settings.reflection_samples
         backers = sum(sample["content"] == step["content"] for sample in last["samples"])
         return backers / count if count > 1 else None
-
-
-@dataclass(frozen=True)
-class _Helped(Prompt):
-    """Ends each request with the actions that are valid at that moment, and no stale ones."""
-
-    valid: Sequence[str] = ()
-
-    def messages(self, request: str, *, today: str, verbalize: str = "") -> list[BaseMessage]:
-        if self.valid:
-            request += f"\nValid actions: {' | '.join(map(one_line, self.valid))}"
-        return super().messages(request, today=today, verbalize=verbalize)

@@ -39,19 +39,20 @@ def evaluate_in(
     recorded = runner.recorded_model(model, cache)
     changes = settings if budget is None else settings | {"budget": budget}
     in_force = settings_of(chosen, changes, local=recorded.local)
+    rules = [type(environment).__name__, environment.guide]
     header = runner.new_header(
         method,
         recorded,
         own=settings_of(chosen, {}, local=recorded.local).model_dump(mode="json"),
         settings=in_force.model_dump(mode="json"),
         questions=Source(name=environment.name, fingerprint=fingerprint(tasks)),
-        search=Source(name=environment.name, fingerprint=fingerprint(type(environment).__name__)),
+        search=Source(name=environment.name, fingerprint=fingerprint(rules)),
     )
 
     def row(task: str) -> EpisodeRow:
         episode = Episode(chosen, recorded, in_force)
         made, seconds, replayed = runner.timed_attempt(
-            lambda: episode.play(environment.game(task)), recorded.secrets
+            lambda: episode.play(environment.game(task), environment.guide), recorded.secrets
         )
         over_budget = runner.is_over_budget(made, in_force.budget, times=episode.trials)
         reward = 0.0 if over_budget else float(episode.reward)

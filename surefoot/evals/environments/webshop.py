@@ -12,6 +12,7 @@ import tantivy
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from surefoot.errors import UsageError
+from surefoot.evals.environments import guides
 from surefoot.evals.environments.base import Observation
 from surefoot.evals.environments.webshop_reward import Goal, Product, goal_for, reward
 from surefoot.evals.fingerprints import short_name
@@ -23,7 +24,8 @@ T = TypeVar("T")
 PRODUCTS = "documents*.jsonl"
 INSTRUCTIONS = "items_ins*.json"
 MAX_RESULTS = 50
-PAGE_SIZE = 10
+PAGE_SIZE = 5
+BUY = "[buy now]"
 _ACTION = re.compile(r"(search|click) ?\[(.+)\]")
 
 
@@ -39,6 +41,8 @@ class _Entry(BaseModel):
 
 class WebShop:
     """A folder with one file of products and one of instructions. Each instruction is a task."""
+
+    guide = guides.WEBSHOP
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         folder = Path(folder).expanduser()
@@ -82,10 +86,10 @@ class _Visit:
 
     def step(self, action: str) -> Observation:
         found = _ACTION.fullmatch(one_line(action).lower())
-        if found and found[1] == "search":
+        if found and found[1] == "search" and not self._links:
             self._found = self._shop.search(found[2])
             return self._results(0)
-        if found and (link := self._links.get(found[2].strip())):
+        if found and found[1] == "click" and (link := self._links.get(found[2].strip())):
             return link()
         return self._showing("Invalid action.", self._links)
 
@@ -121,12 +125,12 @@ class _Visit:
         }
         options = [f"{name}: {' | '.join(values)}" for name, values in product.options.items()]
         heading = f"{one_line(product.title)} ${product.price:.2f}"
-        return self._showing("\n".join([heading, *options]), links)
+        return self._showing("\n".join([heading, *options, BUY]), links)
 
     def _choose(self, product: Product, name: str, value: str) -> Observation:
         self._chosen[name] = value
         chosen = ", ".join(f"{name}: {value}" for name, value in self._chosen.items())
-        return self._showing(f"Chosen for {product.asin.lower()}: {chosen}.", self._links)
+        return self._showing(f"Chosen for {product.asin.lower()}: {chosen}.\n{BUY}", self._links)
 
     def _detail(self, product: Product, text: str) -> Observation:
         back = partial(self._item, product)
@@ -138,7 +142,7 @@ class _Visit:
 
     def _showing(self, text: str, links: dict[str, Callable[[], Observation]]) -> Observation:
         self._links = {one_line(label).lower(): link for label, link in links.items()}
-        return Observation(text, ["search[<words>]", *(f"click[{name}]" for name in self._links)])
+        return Observation(text, [f"click[{name}]" for name in self._links] or ["search[<words>]"])
 
 
 def _documents(content: bytes) -> list[_Document]:
