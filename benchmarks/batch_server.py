@@ -25,8 +25,8 @@ from transformers import AutoTokenizer
 STEP_TOKENS = 256
 CHATS_PER_WORKER = 24
 BLOCK_TOKENS = 48  # memory grows by this much, and is attended to whole, since a slice is slower
-CACHED_TOKENS = 30_000  # about 200 kB each
-SPARE_TOKENS = 160  # a finished chat with no more than this of its own is not worth its memory
+CACHED_TOKENS = 40_000  # about 200 kB each
+SUPERSEDED = 0.7  # a finished chat is forgotten once a later one holds this much of it
 GUESS_TOKENS = 8
 TOP_K, TOP_P, MIN_P = 40, 0.95, 0.05  # llama.cpp's defaults
 # Weights and inputs are both rotated by this Hadamard matrix, a block at a time. Their products
@@ -153,13 +153,13 @@ def _attend(memory, qkv, span, mask):
     return attended.transpose(0, 1).flatten(1)
 
 
-def sample(logits, temperature):
+def sample(best, temperature):
+    """An index into `best`, the highest log probabilities in falling order."""
     if not temperature:
-        return int(logits.argmax())
-    best, tokens = logits.topk(TOP_K)
+        return 0
     chances = best.softmax(0)
     kept = (chances.cumsum(0) - chances < TOP_P) & (chances >= MIN_P * chances[0])
-    return int(tokens[(best[kept] / temperature).softmax(0).multinomial(1)])
+    return int((best[kept] / temperature).softmax(0).multinomial(1))
 
 
 def guess(tokens):
@@ -183,8 +183,12 @@ class Scheduler:
         self.model = model
         self.waiting, self.running, self.finished = deque(), [], deque()
         self.changed = threading.Condition()
+        self.next_tokens = {}  # by text, so that samples share the work until they differ
 
     def complete(self, chat):
+        while known := self.next_tokens.get(hash(tuple(chat.tokens))):
+            if self._write(chat, known):
+                return
         with self.changed:
             self.waiting.append(chat)
             self.changed.notify_all()
@@ -218,7 +222,10 @@ class Scheduler:
             if chat.read < len(chat.tokens):
                 continue
             for row, expected in zip(rows, [*guessed, None], strict=True):
-                self._write(chat, row)
+                likeliest = row.log_softmax(0).topk(TOP_K)
+                self.next_tokens[hash(tuple(chat.tokens))] = likeliest
+                if self._write(chat, likeliest):
+                    self._finish(chat)
                 if chat.done.is_set() or chat.tokens[-1] != expected:
                     break
                 chat.read += 1
@@ -245,20 +252,23 @@ class Scheduler:
             self.running.append(chat)
             mine.append(chat)
 
-    def _write(self, chat, logits):
-        token = sample(logits, chat.temperature)
-        chat.tokens.append(token)
-        chat.logprobs.append(float(logits.log_softmax(0)[token]))
-        if token == self.model.end or len(chat.logprobs) == chat.cap:
-            with self.changed:
-                self.running.remove(chat)
-                for other in list(self.finished):
-                    if other.read - _shared_length(other.tokens, chat.tokens) <= SPARE_TOKENS:
-                        self.finished.remove(other)
-                self.finished.append(chat)
-                while sum(other.read for other in self.finished) > CACHED_TOKENS:
-                    self.finished.popleft()
-            chat.done.set()
+    def _write(self, chat, likeliest):
+        """Add one token, and say whether it was the last."""
+        chosen = sample(likeliest.values, chat.temperature)
+        chat.tokens.append(int(likeliest.indices[chosen]))
+        chat.logprobs.append(float(likeliest.values[chosen]))
+        return chat.tokens[-1] == self.model.end or len(chat.logprobs) == chat.cap
+
+    def _finish(self, chat):
+        with self.changed:
+            self.running.remove(chat)
+            for other in list(self.finished):
+                if _shared_length(other.tokens, chat.tokens) >= SUPERSEDED * other.read:
+                    self.finished.remove(other)
+            self.finished.append(chat)
+            while sum(other.read for other in self.finished) > CACHED_TOKENS:
+                self.finished.popleft()
+        chat.done.set()
 
 
 def completion(request, scheduler, tokenizer):
