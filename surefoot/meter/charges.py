@@ -39,6 +39,7 @@ _REFUSAL_BY_STATUS: dict[object, type[ModelError]] = {
     429: ModelRateLimitError,
 }
 _KEY = re.compile(r"\b(?:sk|tvly)-[\w*.-]{4,}|(?<=Bearer )\S+|(?<=key=)[^\s&'\"]+", re.IGNORECASE)
+_CONTEXT = re.compile(r"context (?:length|size|window)", re.IGNORECASE)
 _END_KEYS = ("finish_reason", "stop_reason", "done_reason", "status")
 _STOP_TOKENS = 4  # end-of-turn markers, which are counted but not shown
 
@@ -125,14 +126,23 @@ def for_model_error(node: str, error: Exception, cap: int, secrets: Sequence[str
     """A call whose outcome is unknown may have run to its cap, and is charged that."""
     unknown = not (isinstance(error, _REFUSALS) or _never_connected(error))
     transient = error.is_retryable if isinstance(error, ModelError) else True
+    outcome: Outcome = "failed" if _is_overflow(error) else "transient" if transient else "fatal"
     return charge(
         node,
         "model",
-        "transient" if transient else "fatal",
+        outcome,
         cap=cap,
         output_tokens=cap if unknown else 0,
         estimated=unknown,
         error=describe(error, secrets),
+    )
+
+
+def _is_overflow(error: Exception) -> bool:
+    """LangChain knows the hosted providers' words for it, but not vLLM's or llama.cpp's."""
+    is_invalid = isinstance(error, ModelInvalidRequestError)
+    return isinstance(error, ContextOverflowError) or bool(
+        is_invalid and _CONTEXT.search(str(error))
     )
 
 

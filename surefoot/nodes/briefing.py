@@ -26,7 +26,7 @@ class Briefing:
     prompts: Prompts
     decision: Decision
     history: Sequence[Step]  # the steps before the one being written
-    chars: int | None = field(default=None, kw_only=True)  # of evidence, if input tokens are short
+    chars: int | None = field(default=None, kw_only=True)  # of evidence, if room is short
 
     @property
     def menu(self) -> list[Action]:

@@ -5,7 +5,7 @@ import traceback
 import pytest
 from langchain_openai import AzureChatOpenAI
 
-from surefoot import CredentialsError, UsageError
+from surefoot import CredentialsError, UsageError, build_agent
 from tests.servers.openai import CAP_KEYS, OpenAIServer, Refuse, Say
 from tests.world import ONE_HOP, TWO_HOPS, agent_for, says
 
@@ -130,3 +130,34 @@ def test_a_key_revoked_in_mid_run_is_a_stop_reason_and_stays_out_of_state(openai
     assert len(openai.requests) == 2
     assert openai.api_key not in repr(states)
     assert tavily.api_key not in repr(states)
+
+
+OVERFLOWS = [
+    "context_length_exceeded",
+    "This model's maximum context length is 4096 tokens.",
+    "The request exceeds the available context size.",
+]
+
+
+@pytest.mark.parametrize("message", OVERFLOWS)
+@pytest.mark.parametrize("context", [4096, 1500])
+def test_a_step_that_overflows_the_context_is_retried_smaller(openai, message, context):
+    def script(request):
+        is_too_big = openai.count(request) + request.cap > context
+        return Refuse(400, message) if is_too_big else says("Answer: Ilsa Varrow")
+
+    openai.reset(script)
+    asked = {"question": "Who is the captain of the Grey Petrel?"}
+    filler = " ".join(f"Crate {n} is in bay {n}." for n in range(800))
+    page = f"{filler} The captain of the Grey Petrel is Ilsa Varrow."
+    result = build_agent(openai.model(), lambda query: [page]).invoke(asked)
+    assert (result["answer"], result["stop_reason"]) == ("Ilsa Varrow", "answered")
+    assert "captain of the Grey Petrel is Ilsa Varrow" in openai.requests[-1].prompt
+    assert result["spent"]["output_tokens"] == openai.output_tokens
+
+
+def test_a_context_that_nothing_fits_in_is_a_model_error(openai):
+    openai.reset(Refuse(400, OVERFLOWS[0]))
+    result = agent_for(openai.model()).invoke(ONE_HOP)
+    assert (result["answer"], result["stop_reason"]) == (None, "model_error")
+    assert len(openai.requests) == 3
