@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, get_args, get_type_hints
 
 from langgraph.graph import END, START, StateGraph
@@ -10,6 +9,7 @@ from langgraph.types import Checkpointer
 
 from surefoot.config import Budget, preset_settings
 from surefoot.graphs import routes
+from surefoot.graphs.calibration import calibrated
 from surefoot.graphs.compiled import Agent
 from surefoot.graphs.paid_steps import Node, PaidSteps, Route, edge
 from surefoot.model.providers import DEFAULT_HOSTED_MODEL, ModelLike, load_model
@@ -25,7 +25,7 @@ from surefoot.nodes.search import search
 from surefoot.nodes.tool import tool
 from surefoot.nodes.toolbox import Toolbox
 from surefoot.nodes.verbalize_confidence import verbalize_confidence
-from surefoot.policy.calibrator import Calibrator, weighing_for
+from surefoot.policy.calibrator import Calibrator
 from surefoot.prompts import Prompts
 from surefoot.state.schema import Input, Result, State
 from surefoot.tools.default import load_search
@@ -100,21 +100,13 @@ def build_agent(
     capped = load_model(model, base_url)
     toolbox = Toolbox(tools, capped) if tools else None
     defaults = preset_settings(preset, local=capped.local, acting=bool(toolbox))
-    policies = policies or Policies()
-    # A shipped calibrator was fitted on the default preset's signals, and holds for no others.
-    has_other_signals = toolbox or settings.get("verbalize") or settings.get("reflection")
-    is_standard = (
-        preset == "surefoot" and not has_other_signals and policies.weigh is Policies().weigh
-    )
-    if is_standard or calibration or risk is not None:
-        weigh, certified = weighing_for(capped.name, calibration, risk)
-        policies, defaults = replace(policies, weigh=weigh), defaults.updated(certified)
-    chosen = defaults.updated(settings if budget is None else settings | {"budget": budget})
+    given = settings if budget is None else settings | {"budget": budget}
     kit = Kit(
-        chosen, prompts or Prompts(), policies, sets_temperature=capped.local, toolbox=toolbox
+        defaults.updated(given), prompts or Prompts(), policies or Policies(), capped.local, toolbox
     )
+    kit = calibrated(kit, capped.name, preset, calibration, risk, given)
     if toolbox:
-        toolbox.is_native(chosen)  # refuses now what it would refuse in mid-run
+        toolbox.is_native(kit.settings)  # refuses now what it would refuse in mid-run
     backend = None if toolbox and search is None else load_search(search)
     graph = build_graph(PaidSteps(capped, backend, kit))
     return Agent.of(graph.compile(checkpointer, name="surefoot"))

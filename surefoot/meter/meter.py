@@ -28,12 +28,10 @@ from surefoot.model.reply import Reply
 from surefoot.state.budget import (
     ANSWERED,
     MIN_CAP,
-    SHRINKAGE,
     failures_in_a_row,
     has_overrun,
     is_down,
     largest_starved_cap,
-    overflows,
 )
 from surefoot.state.records import Charge, ChargeKind, Hold, Passage
 
@@ -41,7 +39,6 @@ T = TypeVar("T")
 Search = Runnable[str, list[Passage]]
 
 BACKOFF_SECONDS = 0.5
-LEAST_SHRUNK_CAP = 256
 _KEY_REFUSED = ("unsupported", "not supported", "unknown", "unrecognized", "both", "same time")
 
 
@@ -155,9 +152,6 @@ class Meter:
             except Exception as raised:
                 error = charges.classified(raised)
                 booked = charges.for_model_error(self.node, error, cap, self._model.secrets)
-                if booked["outcome"] == "failed":  # only the caller can shorten the prompt
-                    self._book(charges.within_input_cap(booked, input_cap))
-                    break
                 if legacy_cap and _refuses_legacy_cap(error):
                     self._model.legacy_cap = False
                     booked["outcome"] = "transient"
@@ -214,8 +208,6 @@ class Meter:
 
     def _allowed_cap(self, cap: int) -> int:
         """`cap`, within the model's own. 0 if no request may be made, or none could help."""
-        for refused in overflows(self.ledger):
-            cap = min(cap, max(refused["cap"] // SHRINKAGE, LEAST_SHRUNK_CAP))
         if own_cap := self._model.own_cap:
             cap = min(cap, own_cap) if own_cap > largest_starved_cap(self.ledger) else 0
         is_unusable = has_overrun(self.ledger) or is_down(self.ledger, "model")

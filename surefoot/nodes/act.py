@@ -19,7 +19,7 @@ from surefoot.policy.excerpts import excerpts
 from surefoot.policy.replies import parse_grade
 from surefoot.policy.text import coverage, terms
 from surefoot.prompts import request
-from surefoot.state.budget import MIN_CAP, STOPPED, overflows, total
+from surefoot.state.budget import MIN_CAP, STOPPED, total
 from surefoot.state.records import Hold, Move, Step
 from surefoot.state.schema import Update
 
@@ -55,8 +55,7 @@ async def act(now: Situation, meter: Meter, kit: Kit) -> Update:
     move = free_move or await _written(briefing, meter, cap)
     if move is None:
         # A limit that stopped the call is no fault of the model's, and rules out a repeat itself.
-        booked = meter.ledger[len(now.state["ledger"]) :]
-        was_stopped = bool(overflows(booked)) or any(c["outcome"] in STOPPED for c in booked)
+        was_stopped = any(c["outcome"] in STOPPED for c in meter.ledger[len(now.state["ledger"]) :])
         return {"misfires": now.state["misfires"] + (not was_stopped)}
     parent, direction = tree.frontier(now.steps)
     proposal = Step(
@@ -103,8 +102,7 @@ async def _written(briefing: Briefing, meter: Meter, cap: int) -> Move | None:
     options = briefing.request_options(verbalize=verbalize)
 
     def write(chars: int | None) -> list[BaseMessage]:
-        least = min(filter(None, [chars, briefing.chars]), default=None)
-        return replace(briefing, chars=least).messages(verbalize=verbalize)
+        return (replace(briefing, chars=chars) if chars else briefing).messages(verbalize=verbalize)
 
     messages = fitted(write, partial(prompt_bound, options=options), meter.input_tokens_left)
     return briefing.read(await meter.generate(messages, cap, options=options))

@@ -38,10 +38,8 @@ def options_for(now: Situation) -> Options:
 
 def briefing_for(now: Situation, kit: Kit, decision: Decision, history: Sequence[Step]) -> Briefing:
     if kit.toolbox is None:
-        return Briefing(now, kit.prompts, decision, history, chars=now.chars_that_fit)
-    return ActingBriefing(
-        now, kit.prompts, decision, history, kit.toolbox, chars=now.chars_that_fit
-    )
+        return Briefing(now, kit.prompts, decision, history)
+    return ActingBriefing(now, kit.prompts, decision, history, kit.toolbox)
 
 
 class ActingOptions(Options):

@@ -60,7 +60,8 @@ def _from_draft(now: Situation, kit: Kit, draft: Step) -> Update:
         "answer": text,
         "best_guess": text,
         "confidence": round(confidence, 4),
-        "calibrated": now.settings.confidence == "weighed" and is_calibrated(kit.weigher(question)),
+        "calibrated": now.settings.confidence == "weighed"
+        and is_calibrated(kit.weigher(question, now.settings)),
         "signals": signals,
         "concerns": concerns,
         "citations": computed.citations if computed else _citations(now, draft, text),

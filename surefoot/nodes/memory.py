@@ -51,7 +51,7 @@ def assessed(
         type_fit=float(now.is_instructed or fits_type(now.question, answer)),
         computed=float(step["author"] == "rule"),
     )
-    weigh = kit.weigher(now.question)
+    weigh = kit.weigher(now.question, now.settings)
     confidence = limit_unsupported(weigh(signals), signals) if weighed else belief
     return step | {"confidence": confidence, "signals": signals, "citations": grounding.citations}
 

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from surefoot.config import Settings
-from surefoot.meter.sizes import FEWEST_CHARS
 from surefoot.policy import tree
 from surefoot.policy.calls import arguments_of, fruitless_repeats, name_of
 from surefoot.policy.confidence import lacks_a_fact
 from surefoot.policy.instructions import is_instruction
 from surefoot.policy.question import Question, analyse
 from surefoot.policy.replies import does_not_know
-from surefoot.state.budget import SHRINKAGE, Balance, has_overrun, is_down, overflows
+from surefoot.state.budget import Balance, has_overrun, is_down
 from surefoot.state.records import Move, Step, StopReason
 from surefoot.state.schema import State, settings_of
 
@@ -178,15 +177,6 @@ class Situation:
             2 if self.step["action"] == "answer" else 1 + self.approval_steps + STEPS_TO_ANSWER
         )
         return self.settings.reflection and enough and self.has_graph_steps(2 + afterwards)
-
-    @property
-    def chars_that_fit(self) -> int | None:
-        """A limit on evidence, once a step's prompt has overflowed the model's context."""
-        count = sum(charge["node"] == "act" for charge in overflows(self.state["ledger"]))
-        if not count:
-            return None
-        usual = self.settings.evidence_chars or sum(len(p["text"]) for p in self.state["evidence"])
-        return max(FEWEST_CHARS, int(usual / SHRINKAGE**count))
 
     @property
     def is_windowed(self) -> bool:

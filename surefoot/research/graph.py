@@ -8,6 +8,7 @@ from langgraph.types import Checkpointer
 
 from surefoot.concurrency import Dual
 from surefoot.config import Budget
+from surefoot.errors import UsageError
 from surefoot.graphs.agent import build_agent
 from surefoot.graphs.compiled import Agent
 from surefoot.model.providers import DEFAULT_HOSTED_MODEL, ModelLike, load_model
@@ -69,6 +70,8 @@ def build_researcher(
     defaults = default_settings(local=capped.local)
     chosen = defaults.updated(settings if budget is None else settings | {"budget": budget})
     prompts = prompts or ResearchPrompts()
+    if not isinstance(prompts, ResearchPrompts):
+        raise UsageError(f"prompts must be ResearchPrompts(...), not a {type(prompts).__name__}.")
     agent = build_agent(capped, search, prompts=prompts, policies=policies)
     reader = search.backend.reader if isinstance(search.backend, Tavily) else None
     graph = build_graph(Stages(capped, reader, chosen, prompts), agent)

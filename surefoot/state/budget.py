@@ -11,7 +11,6 @@ from surefoot.state.records import Charge, ChargeKind, Clock, Spend, StopReason
 
 MIN_CAP = 16  # OpenAI's Responses API refuses less
 MAX_ATTEMPTS = 3
-SHRINKAGE = 4  # of the evidence and the cap, each time that they overflow the context
 ANSWERED = ("ok", "cut", "starved")
 STOPPED: dict[str, StopReason] = {"late": "deadline", "too_long": "input_budget"}
 
@@ -69,11 +68,6 @@ def has_overrun(ledger: Sequence[Charge]) -> bool:
         if charge["output_tokens"] > charge["cap"]
         or ("input_cap" in charge and charge["input_tokens"] > charge["input_cap"])
     )
-
-
-def overflows(ledger: Sequence[Charge]) -> list[Charge]:
-    """The requests whose prompt and cap did not fit in the model's context."""
-    return [c for c in ledger if c["outcome"] == "failed" and c["kind"] == "model"]
 
 
 def largest_starved_cap(ledger: Sequence[Charge]) -> int:
