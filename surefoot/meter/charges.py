@@ -126,7 +126,7 @@ def for_model_error(node: str, error: Exception, cap: int, secrets: Sequence[str
     """A call whose outcome is unknown may have run to its cap, and is charged that."""
     unknown = not (isinstance(error, _REFUSALS) or _never_connected(error))
     transient = error.is_retryable if isinstance(error, ModelError) else True
-    outcome: Outcome = "failed" if _is_overflow(error) else "transient" if transient else "fatal"
+    outcome: Outcome = "overflow" if _is_overflow(error) else "transient" if transient else "fatal"
     return charge(
         node,
         "model",

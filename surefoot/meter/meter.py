@@ -4,7 +4,7 @@ import copy
 import math
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any, Literal, TypeVar, get_args
 
 from langchain_core.exceptions import (
@@ -22,12 +22,13 @@ from surefoot.concurrency import Late, call, gather, pause, until
 from surefoot.errors import CredentialsError, SurefootError, UsageError
 from surefoot.meter import charges
 from surefoot.meter.holds import redeem, reopen
-from surefoot.meter.sizes import prompt_bound
+from surefoot.meter.sizes import context_fit, fitted, prompt_bound
 from surefoot.model.capped import CappedModel, Chat
 from surefoot.model.reply import Reply
 from surefoot.state.budget import (
     ANSWERED,
     MIN_CAP,
+    even_share,
     failures_in_a_row,
     has_overrun,
     is_down,
@@ -36,6 +37,7 @@ from surefoot.state.budget import (
 from surefoot.state.records import Charge, ChargeKind, Hold, Passage
 
 T = TypeVar("T")
+Messages = Sequence[BaseMessage]
 Search = Runnable[str, list[Passage]]
 
 BACKOFF_SECONDS = 0.5
@@ -76,19 +78,31 @@ class Meter:
 
     async def generate(
         self,
-        messages: Sequence[BaseMessage],
+        prompt: Messages | Callable[[int | None], Messages],
         cap: int,
         *,
         keep: int = 0,
         temperature: float | None = None,
         options: Mapping[str, Any] | None = None,
     ) -> Reply | None:
-        """One reply of at most `cap` tokens. Retries leave `keep` tokens of the hold untouched."""
+        """One reply of at most `cap` tokens. Retries leave `keep` tokens of the hold untouched.
+
+        A prompt that can be shortened is given as a function, which `fitted` describes.
+        """
+        bound, input_room = partial(prompt_bound, options=options), self.input_tokens_left
+
+        @cache
+        def within(room: float) -> Messages:
+            return fitted(prompt, bound, room) if callable(prompt) else prompt
+
+        def messages() -> Messages:
+            return within(min(input_room, context_fit(self.ledger, self.node).prompt))
 
         def send(model: Chat) -> Awaitable[AIMessage]:
-            return call(model, messages, {"tags": [TAG_NOSTREAM]}, **(options or {}))
+            return call(model, messages(), {"tags": [TAG_NOSTREAM]}, **(options or {}))
 
-        size = prompt_bound(messages, options) if self.input_tokens_left < math.inf else None
+        messages()  # a fault in the prompt is not the provider's, so it is raised here
+        size = bound(messages()) if input_room < math.inf else None
         return await self.pay_for_reply(send, cap, size, keep=keep, temperature=temperature)
 
     async def search(self, query: str) -> list[Passage] | None:
@@ -105,7 +119,7 @@ class Meter:
         self._charge_if_lost()
         shares = [copy.copy(self) for _ in range(count)]
         for index, share in enumerate(shares):
-            share.tool_calls_left = (self.tool_calls_left + count - 1 - index) // count
+            share.tool_calls_left = even_share(self.tool_calls_left, count, index)
             share.output_tokens_left = self.output_tokens_left // count
             share.input_tokens_left = self.input_tokens_left / count
             share._failures = dict(self._failures)
@@ -208,6 +222,7 @@ class Meter:
 
     def _allowed_cap(self, cap: int) -> int:
         """`cap`, within the model's own. 0 if no request may be made, or none could help."""
+        cap = int(min(cap, context_fit(self.ledger, self.node).cap))
         if own_cap := self._model.own_cap:
             cap = min(cap, own_cap) if own_cap > largest_starved_cap(self.ledger) else 0
         is_unusable = has_overrun(self.ledger) or is_down(self.ledger, "model")

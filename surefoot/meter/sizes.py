@@ -9,11 +9,12 @@ import math
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from langchain_core.messages import BaseMessage
 
 from surefoot.errors import UsageError
+from surefoot.state.records import Charge
 
 T = TypeVar("T")
 
@@ -23,6 +24,25 @@ TOOL_USE_TOKENS = 512  # for the provider's own instructions on calling tools
 FEWEST_CHARS = 100  # less evidence than this is not worth sending
 _CHARS_STEP = 50
 _MEDIA = ("image", "audio", "video", "file", "document", "media")
+
+
+class Fit(NamedTuple):
+    prompt: float  # as a bound
+    cap: float
+
+
+# No limit at first. Then what suits a context of 4,000 tokens, and of 2,000.
+_FITS = (Fit(math.inf, math.inf), Fit(10_000, 1024), Fit(4000, 256))
+
+
+def context_fit(ledger: Sequence[Charge], node: str) -> Fit:
+    """Smaller for each time in a row that the node's requests overflowed the model's context."""
+    own = [charge for charge in ledger if charge["node"] == node]
+    tries = max((charge["attempt"] for charge in own if charge["outcome"] == "overflow"), default=0)
+    fit = _FITS[min(tries, len(_FITS) - 1)]
+    # The prompt alone may have been at fault, so a cap that proves too small is lifted again.
+    is_outgrown = any(c["cap"] == fit.cap and c["outcome"] in ("cut", "starved") for c in own)
+    return fit._replace(cap=math.inf) if is_outgrown else fit
 
 
 def prompt_bound(messages: Sequence[BaseMessage], options: Mapping[str, Any] | None = None) -> int:

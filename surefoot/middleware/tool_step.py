@@ -18,7 +18,8 @@ from surefoot.meter import charges
 from surefoot.middleware.base import State
 from surefoot.middleware.gates import NotPaidFor, ToolGate
 from surefoot.middleware.rounds import Round, Tab, balance_of, current_round, deadline_of, tab_of
-from surefoot.state.budget import MAX_ATTEMPTS, total
+from surefoot.policy.calls import LATE, NO_TIME
+from surefoot.state.budget import MAX_ATTEMPTS, even_share, total
 from surefoot.state.records import Charge
 from surefoot.state.schema import settings_of
 
@@ -27,8 +28,6 @@ Result = ToolMessage | Command[Any]
 NODE = "tools"
 RECEIPT = "surefoot_receipt"
 NOT_RUN = "Not run: the budget for tool calls does not cover it."
-NO_TIME = "Not run: no time was left."
-LATE = "The call was abandoned when its time ran out. Its outcome is unknown."
 UNKNOWN = "The run crashed while this call may have been under way. Its outcome is unknown."
 
 
@@ -114,7 +113,7 @@ def _allowance(round: Round, state: State, call_id: str | None) -> float:
     pending = [call["id"] for call in asking.tool_calls if call["id"] not in answered]
     if call_id not in pending:
         return 0
-    return min(MAX_ATTEMPTS, (left + len(pending) - 1 - pending.index(call_id)) // len(pending))
+    return min(MAX_ATTEMPTS, even_share(left, len(pending), pending.index(call_id)))
 
 
 def _calls_left(round: Round, state: State) -> float:

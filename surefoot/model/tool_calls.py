@@ -93,11 +93,6 @@ def call_key(call: ToolCall) -> str:
     return json.dumps([call["name"], _folded(_own_arguments(call))], sort_keys=True, default=str)
 
 
-def same_calls(first: Sequence[ToolCall], second: Sequence[ToolCall]) -> bool:
-    """Whether two actions make the same calls, in any order."""
-    return sorted(map(call_key, first)) == sorted(map(call_key, second))
-
-
 def _own_arguments(call: ToolCall) -> dict[str, Any]:
     return {name: value for name, value in call["args"].items() if name not in _ARGUMENTS}
 

@@ -1,14 +1,12 @@
 """Score the actions by VOI, and write the chosen one out: by rule if evident, else by the model."""
 
 import math
-from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 from langchain_core.messages import BaseMessage
 
 from surefoot.meter import Meter, new_hold
-from surefoot.meter.sizes import fitted, prompt_bound
+from surefoot.meter.sizes import prompt_bound
 from surefoot.nodes.acting import briefing_for, options_for
 from surefoot.nodes.briefing import Briefing
 from surefoot.nodes.kit import Kit
@@ -99,13 +97,11 @@ def _plan(now: Situation, kit: Kit) -> _Plan:
 
 async def _written(briefing: Briefing, meter: Meter, cap: int) -> Move | None:
     verbalize = briefing.now.settings.verbalize
-    options = briefing.request_options(verbalize=verbalize)
-
-    def write(chars: int | None) -> list[BaseMessage]:
-        return (replace(briefing, chars=chars) if chars else briefing).messages(verbalize=verbalize)
-
-    messages = fitted(write, partial(prompt_bound, options=options), meter.input_tokens_left)
-    return briefing.read(await meter.generate(messages, cap, options=options))
+    prompt, options = (
+        briefing.prompt(verbalize=verbalize),
+        briefing.request_options(verbalize=verbalize),
+    )
+    return briefing.read(await meter.generate(prompt, cap, options=options))
 
 
 def _awaits_grade(now: Situation) -> bool:
@@ -140,11 +136,10 @@ async def _graded(now: Situation, meter: Meter, kit: Kit) -> Step:
         turn = request(now.question.text, shown)
         return kit.prompts.critic.messages(turn, today=now.state["today"])
 
-    messages = fitted(write, prompt_bound, meter.input_tokens_left)
     thinking = now.balance.thinking_tokens
     cap = (
         now.balance.step_cap if thinking is None else min(now.balance.step_cap, MIN_CAP + thinking)
     )
-    reply = await meter.generate(messages, cap)
+    reply = await meter.generate(write, cap)
     grade = parse_grade(reply.text) if reply else tree.evidence_grade(step["searched"], found)
     return step | {"value": tree.graded_value(tree.value_of(now.steps, step["parent"]), grade)}

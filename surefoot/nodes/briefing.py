@@ -1,7 +1,7 @@
 """What the model is shown when it writes a move, and how its reply is read."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from langchain_core.messages import BaseMessage
@@ -62,6 +62,10 @@ class Briefing:
             today=now.state["today"],
             verbalize=prompts.verbalize if verbalize else "",
         )
+
+    def prompt(self, *extra: str, verbalize: bool) -> Callable[[int | None], list[BaseMessage]]:
+        """The messages, for a limit on the evidence that the meter chooses."""
+        return lambda chars: replace(self, chars=chars).messages(*extra, verbalize=verbalize)
 
     def request_options(self, *, verbalize: bool) -> dict[str, Any]:
         """What goes to the model beside the messages."""

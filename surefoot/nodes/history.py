@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from surefoot.policy.calls import abridged
 from surefoot.policy.text import one_line, shorten
 from surefoot.prompts import Example
 from surefoot.state.records import Action, Move, Step
@@ -38,9 +39,11 @@ class Recalled(NamedTuple):
         step = self.step
         thought = f"Thought: {_field(step['thought'])}\n" if step.get("thought") else ""
         confidence = step["confidence"] if self.with_confidence else None
-        reply = thought + _field(written(step))
+        move = _field(written(step))
+        if step["action"] == "tool":
+            move = f"{LABELS['tool']}: {abridged(step['content'][0], MAX_MEMORY_FIELD_CHARS)}"
         shown = confidence and round(confidence, 2)
-        return Example(request, reply, shown, _field(step["explanation"]))
+        return Example(request, thought + move, shown, _field(step["explanation"]))
 
 
 def as_log(lines: Sequence[str]) -> str:
@@ -49,6 +52,8 @@ def as_log(lines: Sequence[str]) -> str:
 
 def as_turns(opening: str, steps: Sequence[Recalled]) -> tuple[list[Example], str]:
     """The exchanges so far, and the request that awaits a reply."""
+    if hidden := steps[0].number - 1:
+        opening += f"\nSteps taken before these, and no longer shown: {hidden}."
     *answered, last = opening, *(quoted(step.result) for step in steps)
     return [step.turn(request) for step, request in zip(steps, answered, strict=True)], last
 

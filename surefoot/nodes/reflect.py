@@ -35,7 +35,7 @@ async def reflect(now: Situation, meter: Meter, kit: Kit) -> Update:
             samples,
             count,
             kit.policies.equivalent,
-            lambda move: REPEAT_PENALTY ** now.repeats_of(move),
+            lambda move: REPEAT_PENALTY ** now.repeats_of(move) if now.is_looping(move) else 1,
         )
         # Samples alike to the letter may be one deterministic reply, counted several times.
         varied = kit.sets_temperature or any(sample != samples[0] for sample in samples)
@@ -67,17 +67,15 @@ async def _sample(briefing: Briefing, meter: Meter, step: Step) -> Move | None:
             concern=(latest["explanation"] if latest else concern).strip() or "It may be wrong.",
         )
         hint = prompts.full_history if now.state["full_history"] else ""
-        messages = briefing.messages(
-            *([task, hint] if now.settings.critique else []), verbalize=verbalize
-        )
+        critique = [task, hint] if now.settings.critique else []
         reply = await meter.generate(
-            messages,
+            briefing.prompt(*critique, verbalize=verbalize),
             now.settings.step_tokens,
             temperature=TEMPERATURE,
             options=briefing.request_options(verbalize=verbalize),
         )
         revised = briefing.read(reply)
-        if not (reply and revised) or _only_comments(step, revised, reply.text):
+        if not (reply and revised) or (critique and _only_comments(step, revised, reply.text)):
             break
         wants_prose = now.has_tools or now.question.kind == "explain"
         latest = revised if wants_prose else without_account(revised)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import takewhile
 
 from surefoot.config import Settings
 from surefoot.policy import tree
@@ -88,6 +89,14 @@ class Situation:
         """How often this call has brought nothing new. Only a weighed confidence heeds that."""
         is_heeded = move["action"] == "tool" and self.settings.confidence == "weighed"
         return fruitless_repeats(self.results_of(move, self.steps)) if is_heeded else 0
+
+    def is_looping(self, move: Move) -> bool:
+        """Whether a repeat is futile. One that follows some news, as a test a fix, may not be."""
+        if (repeats := self.repeats_of(move)) != 1:
+            return repeats > 1
+        done = [step for step in self.steps if step["observation"]]
+        since = takewhile(lambda step: step["content"] != move["content"], reversed(done))
+        return not any(step["passages"] and step["overlap"] < 1 for step in since)
 
     @property
     def call_problem(self) -> str | None:

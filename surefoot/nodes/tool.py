@@ -13,7 +13,7 @@ from surefoot.nodes.kit import Kit
 from surefoot.nodes.memory import completed
 from surefoot.nodes.situation import Situation
 from surefoot.policy import tree
-from surefoot.policy.calls import arguments_of, name_of
+from surefoot.policy.calls import LATE, NO_TIME, arguments_of, name_of
 from surefoot.policy.text import one_line, shorten
 from surefoot.state.records import Charge, Passage
 from surefoot.state.schema import Update
@@ -23,7 +23,6 @@ LOST = (
     "The run crashed while this call may have been under way, so it was not run again. "
     "Its outcome is unknown: check before you repeat it."
 )
-LATE = "The call was abandoned when its time ran out. Its outcome is unknown."
 NEWS_GRADE = 1  # a long task has many steps, so each new result counts for little
 
 
@@ -60,7 +59,7 @@ def observed(now: Situation, meter: Meter, observation: str, *passages: int) -> 
 
 def _why_no_output(charge: Charge) -> str:
     if charge["outcome"] == "late":
-        return "Not run: no time was left." if charge["kind"] == "unsent" else LATE
+        return NO_TIME if charge["kind"] == "unsent" else LATE
     return f"Failed: {charge['error']}" if charge["error"] else LOST
 
 

@@ -10,9 +10,11 @@ from surefoot.policy.replies import MAX_REPLY_CHARS, parse_stated
 from surefoot.state.records import Move
 
 REPEAT_PENALTY = 0.5
-REPEAT_DOUBT = "That call was made before, and would bring nothing new."
+NO_TIME = "Not run: no time was left."
+LATE = "The call was abandoned when its time ran out. Its outcome is unknown."
+REPEAT_DOUBT = "That call was made before. Unless something has changed, it will bring nothing new."
 
-_LABEL = r"^[ \t>#*-]{0,8}"
+_LABEL = r"^[ \t#*-]{0,8}"  # not ">", which marks a result that the model quotes
 _COLON = r"\**[ ]?[:：][* `]*"
 _CALL = re.compile(
     rf"(?:(?P<label>{_LABEL}(?:call|action){_COLON})|{_LABEL}search{_COLON}|\A)"
@@ -22,6 +24,7 @@ _CALL = re.compile(
 )
 _OTHER_MOVE = re.compile(rf"{_LABEL}(?:(?:final )?answer|search)\**[ ]?[:：]", re.I | re.M)
 _THOUGHT = re.compile(rf"{_LABEL}thought{_COLON}(.+)", re.I | re.M)
+_RUN_ON_CALL = re.compile(rf"\A({_LABEL}thought{_COLON}.*?[.!?]) (?=call:)", re.IGNORECASE)
 _REACT_VERBS = ("search", "answer", "plan")  # `parse_move` reads these
 _STATED = re.compile(r"\s(?=confidence\W{1,5}\d)|\n|\Z", re.IGNORECASE)
 
@@ -35,6 +38,7 @@ def parse_call(
     cap cut short is no call.
     """
     cut, text = cut or len(text) > MAX_REPLY_CHARS, text[:MAX_REPLY_CHARS]
+    text = _RUN_ON_CALL.sub(r"\1\n", text)
     found = next((m for m in _CALL.finditer(text) if _is_call(m, parameters)), None)
     if found is None or _OTHER_MOVE.search(text, 0, found.start()):
         return None
@@ -63,6 +67,14 @@ def call_move(
         explanation=explanation,
         token_probability=None,
     )
+
+
+def abridged(call: str, limit: int) -> str:
+    """The call with each long argument cut to `limit`, so that it is still well formed."""
+    if len(call) <= limit or (arguments := arguments_of(call)) is None:
+        return call[:limit]
+    short = {k: f"{str(v)[:limit]}…" if len(str(v)) > limit else v for k, v in arguments.items()}
+    return call_move(name_of(call), short, None, "")["content"][0]
 
 
 def name_of(call: str) -> str:

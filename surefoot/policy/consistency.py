@@ -63,7 +63,7 @@ def vote(
 
     def standing(sample: Move) -> tuple[float, ...]:
         (score, backers), scale = backing(sample), weight(sample)
-        return scale * score, scale * backers, _confidence(sample), scale
+        return scale * score, scale * backers, score, _confidence(sample), scale
 
     winner = max(samples, key=standing)
     score, backers = backing(winner)

@@ -8,7 +8,7 @@ from surefoot.policy.question import analyse
 from surefoot.policy.text import shorten
 from surefoot.research.settings import ResearchSettings
 from surefoot.research.state import Assignment, ResearchState, Section
-from surefoot.state.budget import MIN_CAP, Balance, Room, has_overrun
+from surefoot.state.budget import MIN_CAP, Balance, Room, even_share, has_overrun
 from surefoot.state.records import Passage
 
 WRITING_SHARE = 0.4  # of the output tokens, at most; and of the input tokens and the time
@@ -147,7 +147,7 @@ def _share(amount: float, count: int, rank: int) -> int | None:
     """The `rank`th of `count` even shares. The first ones take the remainder."""
     if amount == math.inf:
         return None
-    return (int(amount) + count - 1 - rank) // count if rank < count else 0
+    return even_share(int(amount), count, rank) if rank < count else 0
 
 
 def _weakest_first(sections: list[Section]) -> list[tuple[int, Section]]:

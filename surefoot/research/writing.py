@@ -9,7 +9,6 @@ from langchain_core.messages import BaseMessage
 
 from surefoot.concurrency import gather
 from surefoot.meter import Meter
-from surefoot.meter.sizes import fitted, prompt_bound
 from surefoot.policy.excerpts import excerpts
 from surefoot.policy.markup import unemphasised
 from surefoot.policy.question import analyse
@@ -102,8 +101,7 @@ async def _draft(now: Allowance, meter: Meter, part: _Part) -> str:
         asked = request(part.question, (), "\n".join(["Notes:", *lines[:count]]), part.context)
         return part.prompt.messages(asked, today=now.state["today"])
 
-    messages = fitted(with_notes, prompt_bound, meter.input_tokens_left)
-    reply = await meter.generate(messages, now.settings.section_tokens)
+    reply = await meter.generate(with_notes, now.settings.section_tokens)
     if reply is None:
         return ""
     text = _LIST_ITEM.sub(lambda m: _finished(m[0]), unemphasised(reply.text))

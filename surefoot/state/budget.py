@@ -44,6 +44,11 @@ def total(ledger: Sequence[Spend]) -> Spend:
     return Spend(tool_calls=calls, output_tokens=written, input_tokens=read)
 
 
+def even_share(amount: int, count: int, rank: int) -> int:
+    """One of `count` whole shares. The first ranks get what does not divide."""
+    return (amount + count - 1 - rank) // count
+
+
 def failures_in_a_row(ledger: Sequence[Charge], kind: ChargeKind) -> int:
     """Requests that were sent side by side and failed together count once."""
     failed = attempts = 0

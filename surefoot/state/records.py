@@ -29,6 +29,7 @@ Outcome = Literal[
     "starved",  # it reached its cap before any visible text
     "transient",  # a failure worth retrying
     "failed",  # this request will not work
+    "overflow",  # the prompt and the cap did not fit in the model's context
     "fatal",  # no request will work
     "lost",  # the run was resumed, and this call may have been in flight
     "late",  # its time ran out

@@ -3,9 +3,11 @@
 import traceback
 
 import pytest
+from langchain.agents import create_agent
 from langchain_openai import AzureChatOpenAI
 
-from surefoot import CredentialsError, UsageError, build_agent
+from surefoot import Budget, CredentialsError, UsageError, build_agent, build_researcher
+from surefoot.middleware import BudgetMiddleware
 from tests.servers.openai import CAP_KEYS, OpenAIServer, Refuse, Say
 from tests.world import ONE_HOP, TWO_HOPS, agent_for, says
 
@@ -161,3 +163,29 @@ def test_a_context_that_nothing_fits_in_is_a_model_error(openai):
     result = agent_for(openai.model()).invoke(ONE_HOP)
     assert (result["answer"], result["stop_reason"]) == (None, "model_error")
     assert len(openai.requests) == 3
+
+
+def refusing_large_caps(reply):
+    return lambda request: Refuse(400, OVERFLOWS[1]) if request.cap > 3000 else reply
+
+
+def test_the_middleware_and_the_researcher_retry_an_overflow_too(openai):
+    openai.reset(refusing_large_caps("Noon."))
+    agent = create_agent(openai.model(), [], middleware=[BudgetMiddleware(Budget())])
+    assert agent.invoke({"messages": [("user", "When?")]})["messages"][-1].text == "Noon."
+    openai.reset(refusing_large_caps(says("Answer: Ada wrote Salt Road.")))
+    researcher = build_researcher(openai.model(), lambda query: ["Ada wrote Salt Road."])
+    result = researcher.invoke({"question": "Who wrote Salt Road?"})
+    assert result["stop_reason"] == "answered"
+    assert result["sections"][0]["draft"]
+
+
+def test_a_cap_lowered_for_an_overflow_is_lifted_if_reasoning_outgrows_it(openai):
+    def script(request):
+        is_too_long = len(request.prompt) > 12_000
+        return Refuse(400, OVERFLOWS[0]) if is_too_long else Say(says("Answer: 7"), thinking=1200)
+
+    openai.reset(script)
+    page = " ".join(f"Crate {n} is in bay {n}." for n in range(800))
+    agent = build_agent(openai.model(), lambda query: [page], reflection=False)
+    assert agent.invoke({"question": "In which bay is crate 7?"})["answer"] == "7"

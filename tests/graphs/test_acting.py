@@ -16,7 +16,7 @@ from surefoot.nodes.tool import LOST
 from surefoot.policy.calls import REPEAT_DOUBT
 from surefoot.testing import ScriptedModel
 from surefoot.trace import trace_view
-from tests.servers.openai import OpenAIServer, Say
+from tests.servers.openai import OpenAIServer, Refuse, Say
 from tests.world import MARKED, ONE_HOP, actions, library, says
 
 QUESTION = {"question": "How many lamps does the warehouse hold?"}
@@ -320,8 +320,8 @@ def test_a_call_labelled_as_a_search_is_a_call():
 
 
 def test_a_reflection_is_told_of_a_repeat_and_a_new_call_outvotes_it():
-    samples = [says(STOCK), says(STOCK), says(SHIP)]
-    shop = Shop([says(STOCK), says(STOCK), *samples, says("Answer: Sent.")])
+    samples = [says(STOCK, 0.6), says(STOCK, 0.6), says(SHIP)]
+    shop = Shop([says(STOCK), says(STOCK, 0.5), *samples, says("Answer: Sent.")])
     shop.agent.invoke(ORDER)
     assert REPEAT_DOUBT in shop.model.requests[2].prompt
     assert shop.ran == ["lamp", "Ada"]
@@ -338,3 +338,55 @@ def test_with_no_stated_confidence_only_a_repeat_is_sampled_again():
     assert shop.ran == ["lamp", "Ada"]
     assert [len(step["reflections"]) for step in result["steps"]] == [0, 1, 0]
     assert shop.model.requests[2].messages == shop.model.requests[1].messages
+
+
+def test_a_repeat_that_follows_news_keeps_its_majority():
+    samples = [says(STOCK, 0.6), says(STOCK, 0.6), says('Call: ship({"to": "Bo"})')]
+    shop = Shop([says(STOCK), says(SHIP), says(STOCK), *samples, says("Answer: Sent.")])
+    shop.agent.invoke(ORDER)
+    assert shop.ran == ["lamp", "Ada", "lamp"]
+
+
+def test_a_fresh_sample_may_answer_without_a_label():
+    shop = Shop([SHIP, SHIP, "The lamp was shipped."], verbalize=False, critique=False)
+    assert shop.agent.invoke(ORDER)["answer"] == "The lamp was shipped."
+    assert shop.ran == ["Ada"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "ran"),
+    [
+        (f"Thought: Ada is next. {SHIP}", ["Ada"]),
+        (f"The file says:\n> {SHIP}\nAnswer: It asks for a lamp.", []),
+    ],
+)
+def test_a_call_may_follow_a_thought_on_its_line_but_a_quoted_one_is_not_run(reply, ran):
+    shop = Shop([says(reply), says("Answer: Sent.")], reflection=False)
+    shop.agent.invoke(ORDER)
+    assert shop.ran == ran
+
+
+def test_turns_admit_to_hidden_steps_and_keep_a_long_call_well_formed():
+    code = "if x:\n    y()\n" * 100
+    long_call = f"Call: stock({json.dumps({'item': code})})"
+    shop = Shop(
+        [says(SHIP), says(long_call), says("Answer: Sent.")], memory_window=1, keep_evidence=False
+    )
+    shop.agent.invoke(ORDER)
+    *_, opening, call, _ = shop.model.requests[2].messages
+    assert opening.text.endswith("no longer shown: 1.")
+    shown = json.loads(call.text.splitlines()[0].removeprefix("Call: stock(")[:-1])
+    assert shown == {"item": f"{code[:400]}…"}
+
+
+def test_an_overflow_in_a_reflection_leaves_later_steps_their_cap():
+    def script(request):
+        if "You proposed" in request.prompt:
+            is_whole = request.cap > 1024
+            return Refuse(400, "context_length_exceeded") if is_whole else says(SHIP)
+        return says("Answer: Sent.") if request.prompt.endswith("> 412") else says(SHIP, 0.3)
+
+    with OpenAIServer(script) as server:
+        shop = Shop([], model=lambda _: server.model(), tool_calling="text")
+        assert shop.agent.invoke(ORDER)["answer"] == "Sent."
+    assert server.requests[-1].cap == 4096

@@ -11,8 +11,8 @@ from surefoot.middleware.proposals import Response, read
 from surefoot.model.tool_calls import (
     CONFIDENCE,
     EXPLANATION,
+    call_key,
     read_confidence,
-    same_calls,
     with_confidence,
 )
 from tests.middleware.harness import ANSWER, Rig, budget, calls
@@ -167,8 +167,11 @@ def test_an_unreadable_confidence_makes_the_whole_action_unknown(value):
 
 
 def test_calls_are_compared_by_what_they_do():
-    assert same_calls(calls("a", "B ", confidence=1).tool_calls, calls("b", "a").tool_calls)
-    assert not same_calls(calls("a").tool_calls, calls("a", name="delete").tool_calls)
+    def key(message):
+        return call_key(message.tool_calls[0])
+
+    assert key(calls("B ", confidence=1)) == key(calls("b"))
+    assert key(calls("a")) != key(calls("a", name="delete"))
 
 
 def test_schemas_that_cannot_take_a_confidence():

@@ -49,11 +49,10 @@ class Game(Protocol):
 
 
 class Environment(Protocol):
-    @property
-    def name(self) -> str: ...
+    """It may also have a `guide`."""
 
     @property
-    def guide(self) -> Guide: ...
+    def name(self) -> str: ...
 
     @property
     def tasks(self) -> Sequence[str]:

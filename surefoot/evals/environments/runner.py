@@ -7,7 +7,7 @@ from typing import Any
 from surefoot.config import Budget
 from surefoot.errors import UsageError
 from surefoot.evals import runner
-from surefoot.evals.environments.base import Environment
+from surefoot.evals.environments.base import Environment, Guide
 from surefoot.evals.environments.episode import Episode
 from surefoot.evals.environments.methods import method_named, settings_of
 from surefoot.evals.fingerprints import fingerprint
@@ -39,7 +39,8 @@ def evaluate_in(
     recorded = runner.recorded_model(model, cache)
     changes = settings if budget is None else settings | {"budget": budget}
     in_force = settings_of(chosen, changes, local=recorded.local)
-    rules = [type(environment).__name__, environment.guide]
+    guide: Guide = getattr(environment, "guide", Guide())
+    rules = [type(environment).__name__, guide]
     header = runner.new_header(
         method,
         recorded,
@@ -52,7 +53,7 @@ def evaluate_in(
     def row(task: str) -> EpisodeRow:
         episode = Episode(chosen, recorded, in_force)
         made, seconds, replayed = runner.timed_attempt(
-            lambda: episode.play(environment.game(task), environment.guide), recorded.secrets
+            lambda: episode.play(environment.game(task), guide), recorded.secrets
         )
         over_budget = runner.is_over_budget(made, in_force.budget, times=episode.trials)
         reward = 0.0 if over_budget else float(episode.reward)
