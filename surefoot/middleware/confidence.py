@@ -22,8 +22,7 @@ from surefoot.middleware.proposals import Proposal, is_record, read, same_move
 from surefoot.middleware.rounds import current_round
 from surefoot.model.reply import Reply
 from surefoot.model.tool_calls import Stated, showing_confidence, with_confidence
-from surefoot.policy.confidence import discount_rise
-from surefoot.policy.consistency import is_prose, vote
+from surefoot.policy.consistency import is_prose, verdict, vote
 from surefoot.prompts import Prompts
 
 _DEFAULTS = Settings()
@@ -200,15 +199,14 @@ def _voted(
     result = vote(moves, asked, same_move)
     winner = samples[moves.index(result.winner)]
     before = None if first.stated.confidence is None else first.confidence
-    # Samples alike to the letter may be one deterministic reply, counted several times.
-    varied = any(move != moves[0] for move in moves)
-    if is_prose(result.winner) and not is_record(result.winner):
-        varied, result = False, result.without_agreement()
-    confidence = discount_rise(before, result.score)
-    if not varied and before is not None and same_move(first.move, result.winner):
-        confidence = min(confidence, before)
-    agreement = result.agreement if varied else None
-    return winner, confidence, record | {"score": result.score, "agreement": agreement}
+    score, agreement, confidence = verdict(
+        result,
+        moves,
+        before,
+        is_kept=same_move(first.move, result.winner),
+        prose=is_prose(result.winner) and not is_record(result.winner),
+    )
+    return winner, confidence, record | {"score": score, "agreement": agreement}
 
 
 def _concerns(proposal: Proposal, reflections: Sequence[Reflected]) -> list[str]:

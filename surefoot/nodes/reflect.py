@@ -9,8 +9,8 @@ from surefoot.nodes.kit import Kit
 from surefoot.nodes.memory import assessed
 from surefoot.nodes.situation import STEPS_TO_ANSWER, Situation
 from surefoot.policy.calls import REPEAT_DOUBT, REPEAT_PENALTY
-from surefoot.policy.confidence import discount_rise, doubts
-from surefoot.policy.consistency import TEMPERATURE, Vote, is_prose, vote
+from surefoot.policy.confidence import doubts
+from surefoot.policy.consistency import TEMPERATURE, Verdict, is_prose, verdict, vote
 from surefoot.policy.markup import has_answer_label, without_account
 from surefoot.state.records import Move, Reflection, Step
 from surefoot.state.schema import Update
@@ -31,21 +31,9 @@ async def reflect(now: Situation, meter: Meter, kit: Kit) -> Update:
         full_history=now.state["full_history"],
     )
     if samples:
-        result = vote(
-            samples,
-            count,
-            kit.policies.equivalent,
-            lambda move: REPEAT_PENALTY ** now.repeats_of(move) if now.is_looping(move) else 1,
-        )
-        # Samples alike to the letter may be one deterministic reply, counted several times.
-        varied = kit.sets_temperature or any(sample != samples[0] for sample in samples)
-        if now.settings.confidence == "weighed" and is_prose(result.winner):
-            varied, result = False, result.without_agreement()
-        record |= {
-            "score": result.score,
-            "agreement": result.agreement if varied and count > 1 else None,
-        }
-        step = _corrected(now, kit, step, result, record["agreement"])
+        winner, found = _decided(now, kit, samples, count)
+        record |= {"score": found.score, "agreement": found.agreement}
+        step = _corrected(now, kit, step, winner, found)
     return {"steps": [*history, step | {"reflections": [*step["reflections"], record]}]}
 
 
@@ -97,20 +85,30 @@ def _can_be_taken(now: Situation, move: Move) -> bool:
     )
 
 
-def _corrected(now: Situation, kit: Kit, step: Step, result: Vote, agreement: float | None) -> Step:
-    corrected: Step = step | result.winner  # type: ignore[assignment]
-    if "thought" not in result.winner:
+def _decided(now: Situation, kit: Kit, samples: list[Move], count: int) -> tuple[Move, Verdict]:
+    def weight(move: Move) -> float:
+        return REPEAT_PENALTY ** now.repeats_of(move) if now.is_looping(move) else 1
+
+    result = vote(samples, count, kit.policies.equivalent, weight)
+    first = now.step["reflections"][0]["proposal"] if now.step["reflections"] else now.step
+    return result.winner, verdict(
+        result,
+        samples,
+        first["stated_confidence"],
+        is_kept=kit.policies.equivalent(first, result.winner),
+        prose=now.settings.confidence == "weighed" and is_prose(result.winner),
+        heated=kit.sets_temperature and count > 1,
+    )
+
+
+def _corrected(now: Situation, kit: Kit, step: Step, winner: Move, found: Verdict) -> Step:
+    corrected: Step = step | winner  # type: ignore[assignment]
+    if "thought" not in winner:
         corrected.pop("thought", None)
     if now.settings.confidence == "stated":
-        return assessed(now, kit, corrected, result.score, agreement)
-    if result.winner["stated_confidence"] is None:
-        return assessed(now, kit, corrected, None, agreement)
-    first = step["reflections"][0]["proposal"] if step["reflections"] else step
-    before = first["stated_confidence"]
-    belief = discount_rise(before, result.score)
-    if agreement is None and before is not None and kit.policies.equivalent(first, result.winner):
-        belief = min(belief, before)
-    return assessed(now, kit, corrected, belief, agreement)
+        return assessed(now, kit, corrected, found.score, found.agreement)
+    belief = None if winner["stated_confidence"] is None else found.belief
+    return assessed(now, kit, corrected, belief, found.agreement)
 
 
 def _move(step: Step) -> Move:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from surefoot.policy.confidence import discount_rise
 from surefoot.policy.text import jaccard, normalize_answer, words
 from surefoot.state.records import Move
 
@@ -25,9 +26,11 @@ class Vote(NamedTuple):
     score: float
     agreement: float  # the share of the samples that back the winner
 
-    def without_agreement(self) -> "Vote":
-        """For prose: the score as if every sample had backed the winner."""
-        return self._replace(score=self.score / self.agreement)
+
+class Verdict(NamedTuple):
+    score: float
+    agreement: float | None  # None where the samples cannot show any
+    belief: float  # in the winner
 
 
 def equivalent(first: Move, second: Move) -> bool:
@@ -68,6 +71,28 @@ def vote(
     winner = max(samples, key=standing)
     score, backers = backing(winner)
     return Vote(winner, score, backers / asked)
+
+
+def verdict(
+    result: Vote,
+    samples: Sequence[Move],
+    before: float | None,
+    *,
+    is_kept: bool,
+    prose: bool,
+    heated: bool = False,
+) -> Verdict:
+    """What a vote is worth. `before` is the proposal's confidence, and `is_kept` says that it won.
+
+    Unless they were drawn at a known temperature (`heated`), samples alike to the letter may be one
+    deterministic reply, counted several times. Prose is scored as if every sample had backed it.
+    """
+    shows_agreement = not prose and (heated or any(sample != samples[0] for sample in samples))
+    score = result.score / result.agreement if prose else result.score
+    belief = discount_rise(before, score)
+    if is_kept and not shows_agreement and before is not None:
+        belief = min(belief, before)
+    return Verdict(score, result.agreement if shows_agreement else None, belief)
 
 
 def is_prose(move: Move) -> bool:
