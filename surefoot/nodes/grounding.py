@@ -15,7 +15,7 @@ def grounding_of(now: Situation, answer: str) -> Grounding:
         latest = {name_of(step["content"][0]): step for step in calls}
         went_well = all(latest[name]["passages"] for name in now.state["tools"] if name in latest)
         known = [now.question.text, *(f"{p['source']} {p['text']}" for p in evidence)]
-        if not went_well:
+        if not went_well or now.only_repeats:
             return found._replace(support=0.0, chain=0.0, citations=[])
         if outputs and not invents_a_number(answer, known):
             receipts = [cite(output, output["text"]) for output in outputs[-MAX_CITATIONS:]]

@@ -130,10 +130,14 @@ class Situation:
 
     def tool_obstacle(self, *, graph_steps: int) -> StopReason | None:
         """Why no further tool call can be made, if none can. A failing tool is no reason."""
-        latest = self.steps[-MAX_REPEATS_IN_A_ROW:]
+        return self._obstacle(graph_steps + self.approval_steps, False, self.only_repeats)
+
+    @property
+    def only_repeats(self) -> bool:
+        """Whether the latest moves, answers aside, all repeat an earlier call and its result."""
+        latest = [step for step in self.steps if step["action"] != "answer"][-MAX_REPEATS_IN_A_ROW:]
         repeats = sum(step["action"] == "tool" and step["overlap"] == 1 for step in latest)
-        is_stuck = repeats == MAX_REPEATS_IN_A_ROW
-        return self._obstacle(graph_steps + self.approval_steps, False, is_stuck)
+        return repeats == MAX_REPEATS_IN_A_ROW
 
     def _obstacle(self, graph_steps: int, is_out: bool, is_stuck: bool) -> StopReason | None:
         obstacles: dict[StopReason, bool] = {

@@ -390,3 +390,10 @@ def test_an_overflow_in_a_reflection_leaves_later_steps_their_cap():
         shop = Shop([], model=lambda _: server.model(), tool_calling="text")
         assert shop.agent.invoke(ORDER)["answer"] == "Sent."
     assert server.requests[-1].cap == 4096
+
+
+def test_a_report_of_success_after_a_stall_is_not_trusted():
+    shop = Shop([*[says(STOCK)] * 7, says("Answer: The lamp was shipped.")], reflection=False)
+    result = shop.agent.invoke(ORDER)
+    assert (result["stop_reason"], result["citations"]) == ("stalled", [])
+    assert result["confidence"] <= 0.3
