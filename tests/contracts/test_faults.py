@@ -36,7 +36,7 @@ QUESTIONS = [ONE_HOP, TWO_HOPS, FOUR_HOPS, {"question": "Why does Amsel flow int
 TIMEOUT_SECONDS = 0.3
 HANG_SECONDS = 120
 MAX_RESUMES = 6
-FAILED = "Broken"  # said only in replies that the provider did not finish
+FAILED = "Wrecked"  # said only in replies that the provider did not finish
 BREAKS = ["drop", "junk", "empty", "torn", "unfinished", "errored"]
 JUNK = ["", "Korvik", '{"search": "Ko', "<think>Well", "\ud800", "::", "Call: look({"]
 
