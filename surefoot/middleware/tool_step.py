@@ -113,7 +113,7 @@ def _allowance(round: Round, state: State, call_id: str | None) -> float:
     pending = [call["id"] for call in asking.tool_calls if call["id"] not in answered]
     if call_id not in pending:
         return 0
-    return min(MAX_ATTEMPTS, even_share(left, len(pending), pending.index(call_id)))
+    return min(MAX_ATTEMPTS, even_share(int(left), len(pending), pending.index(call_id)))
 
 
 def _calls_left(round: Round, state: State) -> float:

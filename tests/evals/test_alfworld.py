@@ -27,8 +27,9 @@ def test_a_replayed_game_steps_and_is_won(tmp_path):
     opening = iter(["fly away", *(f"go to shelf {n}" for n in range(1, 7))])
 
     def script(request):
-        valid = request.prompt.rpartition("Valid actions: ")[2].split(" | ")
-        if '"take mug' in request.prompt:  # The verb for putting down differs between releases.
+        valid = request.prompt.splitlines()[0].removeprefix("Valid actions: ").split(" | ")
+        if any('"take mug' in message.text for message in request.messages):
+            # The verb for putting down differs between releases.
             wanted = [a for a in valid if "mug" in a and a.endswith(" desk 1")] or ["go to desk 1"]
         else:
             wanted = [a for a in valid if a.startswith("take mug")] or [next(opening)]
