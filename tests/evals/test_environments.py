@@ -77,6 +77,11 @@ def test_self_consistency_takes_the_commonest_action(tmp_path):
     assert (row["step_confidences"], row["stop_reason"]) == ([2 / 3], "tool_budget")
 
 
+def test_a_stalled_episode_pays_for_no_closing_answer(tmp_path):
+    (row,), _ = play(lambda r: do("wait", r), tmp_path, method="react")
+    assert (row["stop_reason"], row["steps"], row["model_calls"]) == ("stalled", 7, 7)
+
+
 def test_reflexion_tries_again_with_its_lesson_and_pays_for_both(tmp_path):
     def script(request):
         if "Valid actions" not in request.prompt:

@@ -16,6 +16,7 @@ from surefoot.graphs.compiled import LIFTED_LIMIT
 from surefoot.meter import Meter, new_hold
 from surefoot.model.capped import CappedModel
 from surefoot.nodes.history import written
+from surefoot.nodes.situation import Situation
 from surefoot.policy.text import one_line, shorten
 from surefoot.prompts import Prompts
 from surefoot.state.budget import Balance
@@ -80,6 +81,8 @@ class Episode:
                 return {**state, "stop_reason": "done"}
             if limit and "spent" in state and state["spent"]["tool_calls"] >= limit:
                 return {**state, "stop_reason": "tool_budget"}
+            if "steps" in state and Situation(state).only_repeats:
+                return {**state, "stop_reason": "stalled"}
         return dict(state)
 
     def _lesson(self, state: dict[str, Any], ledger: list[Charge]) -> str:
