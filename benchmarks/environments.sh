@@ -1,19 +1,23 @@
-#!/bin/sh
+#!/usr/bin/env bash
 # The runs behind docs/environments.md. Run it again to resume.
-#   benchmarks/environments.sh ALFWORLD_SPLIT WEBSHOP_FOLDER OUT [flags for surefoot eval]
-set -eu
+#
+#     benchmarks/environments.sh ALFWORLD_SPLIT WEBSHOP_FOLDER OUT [options of `surefoot eval`]
+set -euo pipefail
 alfworld=$1 webshop=$2 out=$3
 shift 3
+options=(--model local --cache "$out/calls.db" "$@")
 
-play() {
-    name=$1
-    shift
-    surefoot eval "$@" --model local --cache "$out/calls.db" --out "$out/$name"
+# shop NAME METHOD GOALS [options]
+shop() {
+    surefoot eval "$webshop" --environment webshop --tool-calls 10 \
+        --out "$out/$1" --method "$2" --limit "$3" "${@:4}" "${options[@]}"
 }
 
 for method in surefoot react auq; do
-    play "webshop/$method" "$webshop" --environment webshop --method $method \
-        --tool-calls 10 --limit 40 "$@"
-    play "alfworld/$method" "$alfworld" --environment alfworld --method $method \
-        --tool-calls 30 --limit 24 "$@"
+    shop webshop/$method $method 40
+    surefoot eval "$alfworld" --environment alfworld --tool-calls 30 \
+        --out "$out/alfworld/$method" --method $method --limit 24 "${options[@]}"
+    for window in 1 5 null; do
+        shop windows/$method-$window $method 10 --set keep_evidence=false --set memory_window=$window
+    done
 done
