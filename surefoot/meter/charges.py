@@ -140,10 +140,9 @@ def for_model_error(node: str, error: Exception, cap: int, secrets: Sequence[str
 
 def _is_overflow(error: Exception) -> bool:
     """LangChain knows the hosted providers' words for it, but not vLLM's or llama.cpp's."""
-    is_invalid = isinstance(error, ModelInvalidRequestError)
-    return isinstance(error, ContextOverflowError) or bool(
-        is_invalid and _CONTEXT.search(str(error))
-    )
+    if isinstance(error, ContextOverflowError):
+        return True
+    return isinstance(error, ModelInvalidRequestError) and bool(_CONTEXT.search(str(error)))
 
 
 def _never_connected(error: BaseException | None) -> bool:

@@ -97,10 +97,8 @@ def _plan(now: Situation, kit: Kit) -> _Plan:
 
 async def _written(briefing: Briefing, meter: Meter, cap: int) -> Move | None:
     verbalize = briefing.now.settings.verbalize
-    prompt, options = (
-        briefing.prompt(verbalize=verbalize),
-        briefing.request_options(verbalize=verbalize),
-    )
+    prompt = briefing.prompt(verbalize=verbalize)
+    options = briefing.request_options(verbalize=verbalize)
     return briefing.read(await meter.generate(prompt, cap, options=options))
 
 

@@ -15,7 +15,7 @@ LATE = "The call was abandoned when its time ran out. Its outcome is unknown."
 REPEAT_DOUBT = "That call was made before. Unless something has changed, it will bring nothing new."
 
 _LABEL = r"^[ \t#*-]{0,8}"  # not ">", which marks a result that the model quotes
-_COLON = r"\**[ ]?[:：][* `]*"
+_COLON = r"\**[ ]?[:：][* `]*+"
 _CALL = re.compile(
     rf"(?:(?P<label>{_LABEL}(?:call|action){_COLON})|{_LABEL}search{_COLON}|\A)"
     r"(?P<name>[\w.-]+)"
@@ -48,7 +48,7 @@ def parse_call(
         return None
     move = call_move(name, arguments, *parse_stated(rest[end:]))
     if thought := _THOUGHT.search(text, 0, found.start()):
-        move["thought"] = thought[1].strip()
+        move["thought"] = thought[1].strip().encode(errors="replace").decode()
     return move
 
 

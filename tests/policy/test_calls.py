@@ -51,3 +51,8 @@ def test_a_call_that_was_cut_off_is_no_call():
 def test_instructions_are_told_from_questions():
     assert all(map(is_instruction, ["Turn it off.", "Could you email Ada?", "불을 꺼 줘"]))
     assert not any(map(is_instruction, ["who is Ada", "Please tell me the time", "불이 켜졌나?"]))
+
+
+def test_a_thought_is_kept_as_text_that_can_be_stored():
+    move = parse_call('Thought: odd \ud800 sign\nCall: stock("lamp")', {"stock": ["item"]})
+    assert move["thought"] == "odd ? sign"
