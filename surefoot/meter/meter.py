@@ -101,8 +101,8 @@ class Meter:
         def send(model: Chat) -> Awaitable[AIMessage]:
             return call(model, messages(), {"tags": [TAG_NOSTREAM]}, **(options or {}))
 
-        messages()  # a fault in the prompt is not the provider's, so it is raised here
-        size = bound(messages()) if input_room < math.inf else None
+        first = messages()  # outside `send`, where a fault would pass for the provider's
+        size = bound(first) if input_room < math.inf else None
         return await self.pay_for_reply(send, cap, size, keep=keep, temperature=temperature)
 
     async def search(self, query: str) -> list[Passage] | None:

@@ -41,10 +41,7 @@ async def _sample(briefing: Briefing, meter: Meter, step: Step) -> Move | None:
     """Revise the step until it is confident, or the depth or this sample's share is used up."""
     now, prompts = briefing.now, briefing.prompts
     latest: Move | None = None
-    found = (
-        doubts(step["signals"]) if step["signals"] else [REPEAT_DOUBT] * bool(now.repeats_of(step))
-    )
-    concern = " ".join([step["explanation"], *found])
+    concern = " ".join([step["explanation"], *_doubts(now, step)])
     verbalize = now.settings.verbalize or not now.has_tools
     for _ in range(now.settings.reflection_depth):
         previous = latest or step
@@ -71,6 +68,12 @@ async def _sample(briefing: Briefing, meter: Meter, step: Step) -> Move | None:
         if is_sure or meter.output_tokens_left < now.balance.sample_tokens:
             break
     return latest
+
+
+def _doubts(now: Situation, step: Step) -> list[str]:
+    if step["signals"]:
+        return doubts(step["signals"])
+    return [REPEAT_DOUBT] if now.repeats_of(step) else []
 
 
 def _only_comments(step: Step, revised: Move, text: str) -> bool:
