@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from surefoot.config import MAX_QUESTION_CHARS
+from surefoot.encoding import encodable
 from surefoot.errors import UsageError
 from surefoot.evals.record_files import (
     JSON_START,
@@ -18,7 +19,6 @@ from surefoot.evals.record_files import (
     table_records,
     text_of,
 )
-from surefoot.tools.results import encodable
 
 ID_FIELDS = ("id", "_id", "question_id", "qid", "idx")
 QUESTION_FIELDS = ("question", "questions", "query")

@@ -9,6 +9,7 @@ from langgraph.config import get_config
 from langgraph.runtime import get_runtime
 
 from surefoot.config import MAX_QUESTION_CHARS, Budget, Settings
+from surefoot.encoding import encodable
 from surefoot.errors import UsageError
 from surefoot.meter import clock
 from surefoot.policy.text import one_line, shorten
@@ -73,7 +74,7 @@ def _question(state: State) -> tuple[str, Sequence[AnyMessage]]:
         raise UsageError(
             f"The question has {len(asked):,} characters; the limit is {MAX_QUESTION_CHARS:,}."
         )
-    return asked.strip().encode(errors="replace").decode(), messages
+    return encodable(asked.strip()), messages
 
 
 def _conversation(messages: Sequence[AnyMessage]) -> str:

@@ -7,6 +7,7 @@ from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.tools import BaseTool, ToolException
 
 from surefoot.concurrency import call
+from surefoot.encoding import encodable
 from surefoot.meter import Meter
 from surefoot.nodes.history import MAX_MEMORY_FIELD_CHARS
 from surefoot.nodes.kit import Kit
@@ -71,4 +72,4 @@ async def _output_of(chosen: BaseTool, arguments: dict[str, Any]) -> str:
         raise ToolException(text)
     if len(text) > MAX_OUTPUT_CHARS:
         text = f"{text[:MAX_OUTPUT_CHARS]}\n(Cut at {MAX_OUTPUT_CHARS:,} characters.)"
-    return text.encode(errors="replace").decode() or "(no text)"
+    return encodable(text) or "(no text)"

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from surefoot.encoding import encodable
 from surefoot.policy.replies import MAX_REPLY_CHARS, parse_stated
 from surefoot.state.records import Move
 
@@ -48,7 +49,7 @@ def parse_call(
         return None
     move = call_move(name, arguments, *parse_stated(rest[end:]))
     if thought := _THOUGHT.search(text, 0, found.start()):
-        move["thought"] = thought[1].strip().encode(errors="replace").decode()
+        move["thought"] = encodable(thought[1].strip())
     return move
 
 
@@ -62,7 +63,7 @@ def call_move(
             arguments = "…"  # not JSON, so the call is refused and the model is told
     return Move(
         action="tool",
-        content=[f"{name}({arguments})".encode(errors="replace").decode()],
+        content=[encodable(f"{name}({arguments})")],
         stated_confidence=confidence,
         explanation=explanation,
         token_probability=None,

@@ -5,6 +5,7 @@ import re
 import string
 from typing import Any
 
+from surefoot.encoding import encodable
 from surefoot.policy.text import one_line, sentences, words
 from surefoot.state.records import Action, Move
 
@@ -128,7 +129,7 @@ def _fields(text: str) -> list[tuple[str, str]]:
     is_json = start and not _LABEL.search(text, 0, start.start())
     pairs = _json_fields(text[start.start() :]) if start and is_json else _labelled_fields(text)
     # JSON escapes can spell half a surrogate pair, which no later request could encode.
-    return [(label, value.encode(errors="replace").decode()) for label, value in pairs]
+    return [(label, encodable(value)) for label, value in pairs]
 
 
 def _labelled_fields(text: str) -> list[tuple[str, str]]:

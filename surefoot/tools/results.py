@@ -10,6 +10,7 @@ from langchain_core.documents import Document
 from langchain_core.messages import BaseMessage
 from pydantic import BaseModel
 
+from surefoot.encoding import encodable
 from surefoot.errors import CredentialsError, SearchError, SurefootError
 from surefoot.state.records import Passage
 
@@ -67,11 +68,6 @@ def first_field(record: Mapping[str, Any], names: Iterable[str]) -> str:
         if value is not None and (text := str(value).strip()):
             return encodable(text)
     return ""
-
-
-def encodable(text: str) -> str:
-    """JSON and file names can hold lone surrogates, which no UTF-8 writer accepts."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def status_error(backend: str, status: int, detail: str) -> SurefootError:

@@ -9,6 +9,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from surefoot.encoding import encodable
 from surefoot.errors import UsageError
 from surefoot.trace.burn_down import burn_down
 from surefoot.trace.evidence import is_web_address, marked
@@ -79,4 +80,4 @@ def trace_view(result: Mapping[str, Any], *, height: int = 720) -> TraceView:
         raise UsageError(f"trace_view takes the result of build_agent; this has no {missing[0]!r}.")
     page = _templates.get_template("page.html").render({key: result[key] for key in SHOWN_KEYS})
     # Retrieved text can hold half a surrogate pair, which no file or notebook could store.
-    return TraceView(page.encode(errors="replace").decode(), height)
+    return TraceView(encodable(page), height)

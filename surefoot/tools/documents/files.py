@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from surefoot.encoding import encodable
 from surefoot.tools.documents.readers import READERS
-from surefoot.tools.results import encodable
 
 UNSUPPORTED = "not a supported file type"
 HIDDEN_PREFIXES = (".", "~$")  # Word keeps a "~$" lock file beside an open document.

@@ -8,9 +8,9 @@ from pathlib import Path
 import tantivy
 from tantivy import Occur, Query
 
+from surefoot.encoding import encodable
 from surefoot.state.records import Passage
 from surefoot.tools.documents import terms
-from surefoot.tools.results import encodable
 
 NAME_BOOST = 1.5
 LOOKUP_BOOST = 5.0  # For a query made of titles and nothing else.

@@ -7,10 +7,11 @@ from itertools import chain, zip_longest
 from pathlib import Path
 from typing import TextIO
 
+from surefoot.encoding import encodable
 from surefoot.state.records import Passage
 from surefoot.tools.documents.chunking import chunks, sections
 from surefoot.tools.documents.tables import table_rows
-from surefoot.tools.results import TEXT_FIELDS, TITLE_FIELDS, encodable, first_field
+from surefoot.tools.results import TEXT_FIELDS, TITLE_FIELDS, first_field
 from surefoot.tools.text_files import FENCE, encoding_of
 
 MAX_FILE_BYTES = 100_000_000  # For the types that are read whole.
