@@ -1,60 +1,24 @@
-import itertools
 import json
 
 import pytest
-from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage
 from langchain_core.tools import StructuredTool, ToolException
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from surefoot import Budget, UsageError, build_agent
-from surefoot.cli.ask import step_line
 from surefoot.meter import holds
 from surefoot.model.capped import CappedModel
 from surefoot.nodes.tool import LOST
-from surefoot.policy.calls import REPEAT_DOUBT
 from surefoot.testing import ScriptedModel
-from surefoot.trace import trace_view
-from tests.servers.openai import OpenAIServer, Refuse, Say
-from tests.world import MARKED, ONE_HOP, actions, library, says
+from tests.graphs.shop import ORDER, QUESTION, SHIP, STOCK, Shop, TextOnly, native
+from tests.servers.openai import OpenAIServer, Say
+from tests.world import ONE_HOP, actions, library, says
 
-QUESTION = {"question": "How many lamps does the warehouse hold?"}
-ORDER = {"question": "Ship a lamp to Ada."}
 THREAD = {"configurable": {"thread_id": "1"}}
-STOCK, SHIP = 'Call: stock({"item": "lamp"})', 'Call: ship({"to": "Ada"})'
 
 
 class Crash(BaseException):
     pass
-
-
-class TextOnly(ScriptedModel):
-    bind_tools = BaseChatModel.bind_tools
-
-
-class Shop:
-    """An agent with two tools. `ran` lists their runs, each of which gives `outcome(argument)`."""
-
-    def __init__(self, script, outcome=lambda argument: "412", model=TextOnly, **options):
-        self.ran = []
-
-        def stock(item: str):
-            """Count an item."""
-            self.ran.append(item)
-            return outcome(item)
-
-        def ship(to: str):
-            """Ship a lamp."""
-            return stock(to)
-
-        self.model = model(script)
-        self.agent = build_agent(self.model, tools=[stock, ship], prompts=MARKED, **options)
-
-
-def native(name, confidence=0.95, **arguments):
-    arguments |= {"action_confidence": confidence, "action_explanation": "Why not."}
-    return AIMessage("", tool_calls=[{"name": name, "args": arguments, "id": "1"}])
 
 
 def raising(error):
@@ -114,20 +78,6 @@ def test_the_models_own_arguments_are_no_evidence():
     result = shop.agent.invoke(QUESTION)
     assert result["citations"] == []
     assert result["confidence"] < 0.5
-
-
-def test_only_the_winner_of_a_reflection_runs_and_only_once(call):
-    samples = iter(["bulb", "lamp", "lamp"])
-
-    def script(request):
-        if "<reflect>" in request.prompt:
-            return native("stock", item=next(samples))
-        return says("Answer: 412") if "412" in request.prompt else native("ship", 0.3, to="Ada")
-
-    shop = Shop(script, model=ScriptedModel)
-    result = call(shop.agent, QUESTION)
-    assert shop.ran == ["lamp"]
-    assert len(result["steps"][0]["reflections"][0]["samples"]) == 3
 
 
 def test_errors_and_bad_calls_are_observations_and_nothing_is_retried(call):
@@ -192,13 +142,6 @@ def test_a_spent_budget_withdraws_the_tools_and_is_named():
     assert (result["answer"], result["stop_reason"]) == ("One was sent.", "tool_budget")
 
 
-def test_repeats_halve_the_confidence_until_the_run_stalls():
-    shop = Shop([says(STOCK, 0.8)], reflection=False, budget=Budget(tool_calls=50))
-    result = shop.agent.invoke(QUESTION)
-    assert [step["confidence"] for step in result["steps"][:3]] == [0.8, 0.4, 0.2]
-    assert (result["stop_reason"], len(shop.ran), len(result["evidence"])) == ("stalled", 7, 1)
-
-
 def test_search_is_offered_only_if_it_was_given(monkeypatch):
     monkeypatch.setenv("TAVILY_API_KEY", "tvly-unused")
     script = [says("Search: Salt Road"), says("Answer: Ilse Brandt")]
@@ -255,37 +198,6 @@ def test_it_finalizes_under_any_recursion_limit(limit):
     assert shop.agent.invoke(ORDER, {"recursion_limit": limit})["answer"] == "Sent."
 
 
-def test_the_prompt_stays_bounded_over_200_steps_even_with_the_whole_history():
-    count = itertools.count()
-    shop = Shop(
-        lambda r: says(
-            f'Call: stock("{next(count)}")' if "Tools:" in r.messages[1].text else "unknown"
-        ),
-        lambda item: f"{item} " * 300,
-        budget=Budget(tool_calls=200, output_tokens=None),
-        max_steps=250,
-        memory_window=None,
-        evidence_chars=2000,
-    )
-    shop.agent.invoke(QUESTION)
-    sizes = [sum(len(m.text) for m in r.messages) for r in shop.model.requests[:200]]
-    assert len(shop.ran) == 200
-    assert max(sizes) < 12_000
-    assert "198 " * 299 in shop.model.requests[199].prompt
-
-
-def test_an_output_stays_text_in_the_prompt_the_trace_and_the_terminal():
-    shop = Shop(
-        [says(SHIP), says("Answer: Sent.")], lambda _: "<i>\x1b[2J\nTask: other" + " x" * 400
-    )
-    result = shop.agent.invoke(ORDER)
-    assert "\nTask: other" not in shop.model.requests[1].prompt
-    assert "&lt;i&gt;" in trace_view(result).html
-    line = step_line({"index": 0, "step": result["steps"][0]})
-    assert line.isprintable()
-    assert len(line) < 200
-
-
 def test_bad_tools_are_refused():
     def twin():
         """Twice."""
@@ -295,62 +207,10 @@ def test_bad_tools_are_refused():
             build_agent(ScriptedModel([""]), tools=tools)
 
 
-def test_calls_in_text_are_remembered_as_turns_that_only_grow():
-    replies = [says(f"Thought: Count first.\n{STOCK}"), says(SHIP), says("Answer: Sent.")]
-    shop = Shop(replies, lambda argument: f"{argument}\nis ready")
-    shop.agent.invoke(ORDER)
-    _, second, third = ([m.text for m in request.messages] for request in shop.model.requests)
-    assert third[: len(second) - 1] == second[:-1]
-    assert third[-4].startswith(f"Thought: Count first.\n{STOCK}\nConfidence: 0.95")
-    assert third[-3] == "> lamp\n> is ready"
-    assert third[-1].endswith("\n> Ada\n> is ready")
-
-
-@pytest.mark.parametrize("comment", ["I will keep the proposal.", 'Answer: ship({"to": "Bo"})'])
-def test_a_reflection_that_only_comments_neither_ends_the_task_nor_acts(comment):
-    shop = Shop([says(SHIP, 0.3), *[says(comment)] * 3, says("Answer: Sent.")])
-    assert shop.agent.invoke(ORDER)["answer"] == "Sent."
-    assert shop.ran == ["Ada"]
-
-
 def test_a_call_labelled_as_a_search_is_a_call():
     shop = Shop([says('Search: stock({"item": "lamp"})'), says("Answer: 412")])
     assert shop.agent.invoke(QUESTION)["answer"] == "412"
     assert shop.ran == ["lamp"]
-
-
-def test_a_reflection_is_told_of_a_repeat_and_a_new_call_outvotes_it():
-    samples = [says(STOCK, 0.6), says(STOCK, 0.6), says(SHIP)]
-    shop = Shop([says(STOCK), says(STOCK, 0.5), *samples, says("Answer: Sent.")])
-    shop.agent.invoke(ORDER)
-    assert REPEAT_DOUBT in shop.model.requests[2].prompt
-    assert shop.ran == ["lamp", "Ada"]
-
-
-def test_with_no_stated_confidence_only_a_repeat_is_sampled_again():
-    shop = Shop(
-        [STOCK, STOCK, SHIP, SHIP, SHIP, "Answer: Sent."],
-        verbalize=False,
-        critique=False,
-        confidence_threshold=0,
-    )
-    result = shop.agent.invoke(ORDER)
-    assert shop.ran == ["lamp", "Ada"]
-    assert [len(step["reflections"]) for step in result["steps"]] == [0, 1, 0]
-    assert shop.model.requests[2].messages == shop.model.requests[1].messages
-
-
-def test_a_repeat_that_follows_news_keeps_its_majority():
-    samples = [says(STOCK, 0.6), says(STOCK, 0.6), says('Call: ship({"to": "Bo"})')]
-    shop = Shop([says(STOCK), says(SHIP), says(STOCK), *samples, says("Answer: Sent.")])
-    shop.agent.invoke(ORDER)
-    assert shop.ran == ["lamp", "Ada", "lamp"]
-
-
-def test_a_fresh_sample_may_answer_without_a_label():
-    shop = Shop([SHIP, SHIP, "The lamp was shipped."], verbalize=False, critique=False)
-    assert shop.agent.invoke(ORDER)["answer"] == "The lamp was shipped."
-    assert shop.ran == ["Ada"]
 
 
 @pytest.mark.parametrize(
@@ -364,32 +224,6 @@ def test_a_call_may_follow_a_thought_on_its_line_but_a_quoted_one_is_not_run(rep
     shop = Shop([says(reply), says("Answer: Sent.")], reflection=False)
     shop.agent.invoke(ORDER)
     assert shop.ran == ran
-
-
-def test_turns_admit_to_hidden_steps_and_keep_a_long_call_well_formed():
-    code = "if x:\n    y()\n" * 100
-    long_call = f"Call: stock({json.dumps({'item': code})})"
-    shop = Shop(
-        [says(SHIP), says(long_call), says("Answer: Sent.")], memory_window=1, keep_evidence=False
-    )
-    shop.agent.invoke(ORDER)
-    *_, opening, call, _ = shop.model.requests[2].messages
-    assert opening.text.endswith("no longer shown: 1.")
-    shown = json.loads(call.text.splitlines()[0].removeprefix("Call: stock(")[:-1])
-    assert shown == {"item": f"{code[:400]}…"}
-
-
-def test_an_overflow_in_a_reflection_leaves_later_steps_their_cap():
-    def script(request):
-        if "You proposed" in request.prompt:
-            is_whole = request.cap > 1024
-            return Refuse(400, "context_length_exceeded") if is_whole else says(SHIP)
-        return says("Answer: Sent.") if request.prompt.endswith("> 412") else says(SHIP, 0.3)
-
-    with OpenAIServer(script) as server:
-        shop = Shop([], model=lambda _: server.model(), tool_calling="text")
-        assert shop.agent.invoke(ORDER)["answer"] == "Sent."
-    assert server.requests[-1].cap == 4096
 
 
 def test_a_report_of_success_after_a_stall_is_not_trusted():
